@@ -1,0 +1,36 @@
+"""Reinforcement learning on PyTorch Lightning.
+
+Names are imported on first use, so that `--help` does not wait for torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rl_lightning.registry import ALGORITHMS
+
+if TYPE_CHECKING:
+    from rl_lightning.algorithms.base import Algorithm as Algorithm
+    from rl_lightning.algorithms.ddpg import DDPG as DDPG
+    from rl_lightning.algorithms.td3 import TD3 as TD3
+    from rl_lightning.data.batch import Batch as Batch
+    from rl_lightning.runs.training import train as train
+    from rl_lightning.settings.schedule import Schedule as Schedule
+
+_HOMES = {
+    "Algorithm": "algorithms.base",
+    "Batch": "data.batch",
+    "Schedule": "settings.schedule",
+    "train": "runs.training",
+    **{entry.class_name: f"algorithms.{entry.module}" for entry in ALGORITHMS.values()},
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""A base, a base per family, then one file per algorithm."""

@@ -1,0 +1,323 @@
+"""What every algorithm is: a LightningModule that collects, updates, evaluates and logs."""
+
+import dataclasses
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from rl_lightning import seeding
+from rl_lightning.algorithms import saving, trainer_setup
+from rl_lightning.algorithms.annealing import Annealed
+from rl_lightning.data.clock import Clock
+from rl_lightning.data.collector import Collector
+from rl_lightning.data.datasets import Experience
+from rl_lightning.data.evaluation import Evaluation, evaluate
+from rl_lightning.data.statistics import Statistics
+from rl_lightning.envs.make import EnvSource, resolve_id
+from rl_lightning.envs.task import SavedEnv, Task
+from rl_lightning.errors import InputError, TrainingError
+from rl_lightning.exploration import Exploration
+from rl_lightning.messages import say
+from rl_lightning.registry import ALGORITHMS, algorithm_name, algorithm_path, import_class
+from rl_lightning.settings import config as configs
+from rl_lightning.settings import fields, text
+from rl_lightning.settings.presets import preset_for
+from rl_lightning.settings.schedule import Schedule, value_at
+from rl_lightning.specs import ActionKind
+
+
+class Algorithm(pl.LightningModule):
+    """`env` is a Gymnasium id or a function that returns an env. The rest are `Config`'s fields."""
+
+    Config: ClassVar[Any] = configs.Config
+    default_env: ClassVar[str]
+    action_kinds: ClassVar[tuple[ActionKind, ...]]
+    config: configs.Config
+
+    def __init__(self, env: EnvSource | SavedEnv | None = None, **settings: Any) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        env = self.default_env if env is None else env
+        env = resolve_id(env) if isinstance(env, str) else env
+        self.config, self.preset = self._configure(env if isinstance(env, str) else None, settings)
+        seeding.seed_globals(self.config.seed, "construction")
+        self.task = Task(env, self.config)
+        self.obs_spec, self.action_spec = self.task.observations.spec, self.task.actions.spec
+        self.check_env()
+        self.clock, self.statistics = Clock(), Statistics()
+        self.annealed = Annealed(self.config)
+        self.last_evaluation: Evaluation | None = None
+        self.build_networks()
+        self.exploration = self.build_exploration(seeding.generator(self.config.seed, "exploration"))
+        collector = Collector(
+            self.task, self.config.num_envs, self.config.seed, self.clock, self._collect, self._reset
+        )
+        self.experience = self.build_experience(collector)
+        self.hparams.update(self.settings())
+        self._parked_rng: dict[str, Any] | None = None
+        self._ticked: float | None = None
+
+    # What an algorithm defines
+
+    def build_networks(self) -> None:
+        raise NotImplementedError
+
+    def build_exploration(self, rng: np.random.Generator) -> Exploration:
+        return Exploration(rng)
+
+    def build_experience(self, collector: Collector) -> Experience:
+        raise NotImplementedError
+
+    def act(self, obs: np.ndarray) -> np.ndarray:
+        """The actions to train with, one per env, in canonical form."""
+        raise NotImplementedError
+
+    def act_greedily(self, obs: np.ndarray) -> np.ndarray:
+        """The actions of evaluation and `predict`, in canonical form."""
+        raise NotImplementedError
+
+    def update(self, batch: Any) -> None:
+        """Learn from one batch."""
+        raise NotImplementedError
+
+    def after_update(self) -> None:
+        """Plain Python, after each update. `self.updates` counts that update already."""
+
+    def check_env(self) -> None:
+        kind = self.action_spec.kind
+        if kind in self.action_kinds:
+            return
+        classes = {name: import_class(algorithm_path(name), Algorithm) for name in ALGORITHMS}
+        able = [name for name, cls in classes.items() if kind in cls.action_kinds]
+        raise InputError(
+            f"{type(self).__name__} needs {' or '.join(self.action_kinds)} actions, but "
+            f"{self.task.id or 'the env'} has {kind} ones: {self.task.action_space}. "
+            + (f"Use one of {', '.join(able)}" if able else f"Try {self.default_env}")
+            + (", or give the env finite bounds." if kind == "unbounded" else ".")
+        )
+
+    # What an algorithm, or its user, calls
+
+    @property
+    def env_steps(self) -> int:
+        return self.clock.env_steps
+
+    @property
+    def updates(self) -> int:
+        return self.clock.updates
+
+    @property
+    def compiled(self) -> bool:
+        """Whether updates run as a compiled graph."""
+        return False
+
+    def now(self, setting: float | Schedule) -> float:
+        """A setting's value at this env step, for plain Python. Losses read `self.annealed`."""
+        return value_at(setting, self.clock.env_steps, self.config.steps)
+
+    def record(self, name: str, value: Tensor | float) -> None:
+        """Log the mean of `value`, averaged until the next row. Works inside a compiled update."""
+        self.statistics.record(name, value)
+
+    def predict(self, obs: Any) -> Any:
+        """The policy's action for one observation, or a batch of them, in the env's own units."""
+        return self.task.predict(self.act_greedily, obs)
+
+    def evaluate(self, episodes: int | None = None, seed: int | None = None) -> Evaluation:
+        config = self.config
+        episodes = episodes or config.eval_episodes or configs.Config.eval_episodes
+        seed = config.seed if seed is None else seed
+        return evaluate(self.task, self.act_greedily, episodes, seed, config.eval_max_steps)
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that defines this model, as plain values."""
+        named = {"algo": algorithm_name(type(self)), "env": self.task.id}
+        return {**named, **fields.as_plain(self.config)}
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls, checkpoint_path: str | Path, map_location: Any = None, **overrides: Any
+    ) -> Self:
+        """The saved policy, from a checkpoint or a run folder. `predict` does not need the env."""
+        overrides.pop("weights_only", None)  # always so
+        model: Self = saving.load(cls, Algorithm, Path(checkpoint_path), overrides)
+        return model if map_location is None else model.to(map_location)
+
+    @classmethod
+    def _configure(cls, env_id: str | None, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """The config, and what the env's preset changed in it."""
+        given = fields.check(cls.Config, settings, cls.__name__)
+        preset = fields.check(cls.Config, preset_for(cls, env_id), cls.__name__)
+        config = cls.Config(**{**preset, **given})
+        plain, defaults = fields.as_plain(config), fields.defaults(cls.Config)
+        changed = [name for name in preset if name not in given and preset[name] != defaults[name]]
+        return config, {name: plain[name] for name in changed}
+
+    def _collect(self, obs: np.ndarray) -> np.ndarray:
+        return self.act(obs)
+
+    def _reset(self, env: int) -> None:
+        self.exploration.reset(env)
+
+    def _learn(self, batch: Any) -> None:
+        self.update(batch)
+
+    def _resolve_auto(self) -> dict[str, Any]:
+        """Values for the settings that may be `auto`."""
+        return {"compile": False, "threads": 1}
+
+    # Lightning's hooks, in the order of a run
+
+    def setup(self, stage: str) -> None:
+        trainer_setup.prepare(self.trainer)
+        choices = self._resolve_auto()
+        self._auto = [name for name in choices if getattr(self.config, name) == "auto"]
+        self.config = dataclasses.replace(self.config, **{n: choices[n] for n in self._auto})
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        saving.resume(self, checkpoint)
+
+    def on_fit_start(self) -> None:
+        if self.env_steps >= self.config.steps:
+            self.trainer.should_stop = True
+            say(f"Already at {self.env_steps:,} env steps. Give a larger `steps` to go on.")
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        self.experience.config = self.config
+        # Without a generator of its own, the loader would draw from the global one.
+        return DataLoader(self.experience, batch_size=None, generator=torch.Generator())
+
+    def on_train_start(self) -> None:
+        if self.env_steps == 0:
+            self._announce()
+        self.hparams.update(self.settings())
+        for logger in self.loggers:
+            logger.log_hyperparams(self.settings())
+        self._threads_before = torch.get_num_threads()
+        torch.set_num_threads(int(self.config.threads))
+        self._ticked = time.perf_counter()
+        self._global_step_at_epoch_end = self.global_step
+        seeding.seed_globals(self.config.seed, "training")
+        self.experience.open()
+        if self._parked_rng is not None:
+            seeding.set_global_state(self._parked_rng)
+
+    def _announce(self) -> None:
+        if self.preset:
+            changes = ", ".join(f"{name}={text.inline(v)}" for name, v in self.preset.items())
+            say(f"Preset for {self.task.id}: {changes}")
+        if not self.experience.planned_updates():
+            say(f"Nothing will be learned: {self.config.steps:,} steps allow no update.")
+
+    def training_step(self, block: Iterator[Any]) -> None:
+        clock, first_step = self.clock, self.clock.env_steps + 1
+        self.experience.config = self.config
+        try:
+            for batch in block:
+                self._learn(batch)
+                clock.updates += 1
+                self.after_update()
+        finally:  # also after an error, because a NaN loss is the likely cause of a NaN action
+            for name in self.statistics.fold():
+                if name.startswith("loss/"):
+                    raise TrainingError(
+                        f"{name} became NaN or infinite between env steps {first_step} and "
+                        f"{clock.env_steps}. A lower lr, or max_grad_norm, may help."
+                    ) from None
+        finished = self.experience.collector.finished
+        self.statistics.add_numbers("train/return", [score for score, _ in finished])
+        self.statistics.add_numbers("train/length", [length for _, length in finished])
+        finished.clear()
+        if clock.log_is_due(self.config):
+            self._log_row({})
+
+    def on_train_epoch_end(self) -> None:
+        if self.env_steps > self.clock.evaluated_at:
+            self.clock.evaluated_at = self.env_steps
+            self._log_row(self._evaluation_metrics())
+        if self.last_evaluation is not None:
+            self.log_dict(self.last_evaluation.metrics(), logger=False)
+        if self.global_step == self._global_step_at_epoch_end:
+            trainer_setup.count_optimizer_steps(self.trainer, 1)  # or ModelCheckpoint skips
+        self._global_step_at_epoch_end = self.global_step
+        if self.env_steps >= self.config.steps:
+            self.trainer.should_stop = True
+
+    def _evaluation_metrics(self) -> dict[str, float]:
+        previous = self.last_evaluation
+        self.last_evaluation = self.evaluate() if self.config.eval_episodes else None
+        if self.last_evaluation is None:
+            return {}
+        if self.last_evaluation.cut and not (previous and previous.cut):
+            say(self.last_evaluation.cut_notice())
+        return self.last_evaluation.metrics()
+
+    def _log_row(self, evaluation: dict[str, float]) -> None:
+        """Straight to the loggers: `self.log` rounds counters to float32 and skips batches."""
+        self._tick()
+        self.clock.logged_at = self.env_steps
+        schedules = {n: s for n, s in vars(self.config).items() if isinstance(s, Schedule)}
+        row = {
+            "env_steps": self.env_steps,
+            "updates": self.updates,
+            "wall_seconds": round(self.clock.wall_seconds, 3),
+            **evaluation,
+            **self.statistics.take(),
+            **{f"schedule/{name}": self.now(schedule) for name, schedule in schedules.items()},
+        }
+        for logger in self.loggers:
+            logger.log_metrics(row, step=self.env_steps)
+            logger.save()
+        trainer_setup.publish(self.trainer, row)
+
+    def _tick(self) -> None:
+        if self._ticked is not None:
+            before, self._ticked = self._ticked, time.perf_counter()
+            self.clock.wall_seconds += self._ticked - before
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._tick()
+        saving.save(self, checkpoint)
+
+    def teardown(self, stage: str) -> None:
+        if self._ticked is not None:
+            self._tick()
+            self._ticked, self._parked_rng = None, seeding.global_state()
+            self.experience.collector.close()
+            torch.set_num_threads(self._threads_before)
+
+    # What a checkpoint holds beside the tensors of `state_dict`
+
+    def policy_state(self) -> dict[str, Any]:
+        """What belongs with the weights in every checkpoint."""
+        return {}
+
+    def load_policy_state(self, state: dict[str, Any]) -> None:
+        pass
+
+    def training_state(self) -> dict[str, Any]:
+        """What only resuming needs. NumPy values are welcome."""
+        evaluation = self.last_evaluation
+        return {
+            "clock": dataclasses.asdict(self.clock),
+            "experience": self.experience.state_dict(),
+            "exploration": self.exploration.state_dict(),
+            "statistics": self.statistics.state_dict(),
+            "evaluation": evaluation and dataclasses.asdict(evaluation),
+            "rng": self._parked_rng if self._ticked is None else seeding.global_state(),
+        }
+
+    def load_training_state(self, state: dict[str, Any]) -> None:
+        vars(self.clock).update(state["clock"])
+        self.experience.load_state_dict(state["experience"])
+        self.exploration.load_state_dict(state["exploration"])
+        self.statistics.load_state_dict(state["statistics"])
+        self.last_evaluation = state["evaluation"] and Evaluation(**state["evaluation"])
+        self._parked_rng = state["rng"]

@@ -1,0 +1,248 @@
+"""The base of the algorithms that train networks: optimizers, targets and the compiled update."""
+
+import copy
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from rl_lightning.acceleration import planning
+from rl_lightning.acceleration.compiler import Compiler
+from rl_lightning.algorithms import trainer_setup
+from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.algorithms.optimizers import LR_SETTING, Optimizers
+from rl_lightning.data.statistics import Records
+from rl_lightning.functional.targets import soft_update
+from rl_lightning.networks.scaling import ObservationScaler
+from rl_lightning.settings.config import NetworkConfig
+
+Network = TypeVar("Network", bound=nn.Module)
+_ANSWERS = {True: lambda: True, False: lambda: False}
+
+
+class NeuralAlgorithm(Algorithm):
+    Config: ClassVar[Any] = NetworkConfig
+    config: NetworkConfig
+    questions: ClassVar[tuple[str, ...]] = ()
+    """Yes-or-no methods that `update` calls. They are plain Python, asked just before it, and
+    each combination of answers gets a graph of its own."""
+
+    def __init__(self, env: Any = None, **settings: Any) -> None:
+        self._targets: list[tuple[nn.Module, nn.Module]] = []
+        super().__init__(env, **settings)
+        self.scaler = ObservationScaler(self.obs_spec, self.config.normalize_obs)
+        self.compiler = Compiler()
+        self._named = Optimizers(self.build_optimizers)
+        self._in_train_mode: list[dict[str, Any]] | None = None
+
+    # What an algorithm defines
+
+    def build_optimizers(self) -> dict[str, Optimizer]:
+        """By name, so a variant adds its own to `super().build_optimizers()`."""
+        raise NotImplementedError
+
+    def policy(self, obs: Tensor) -> Tensor:
+        """The actions of evaluation and `predict`, for a batch of scaled observations."""
+        raise NotImplementedError
+
+    # What an algorithm, or its variant, calls
+
+    @property
+    def compiled(self) -> bool:
+        return self.compiler.active
+
+    def adam(
+        self, trained: nn.Module | Iterable[Tensor], lr: str | float = "lr", **options: Any
+    ) -> Optimizer:
+        """`lr` is a number, or the name of the setting that it should follow."""
+        parameters = list(trained.parameters() if isinstance(trained, nn.Module) else trained)
+        group: dict[str, Any] = {"params": parameters}
+        if isinstance(lr, str):
+            group[LR_SETTING], lr = lr, self._setting_now(lr)
+        return torch.optim.Adam([group], lr=lr, **{"fused": True, **options})
+
+    def _setting_now(self, name: str) -> float:
+        """A learning rate that is left unset, such as `critic_lr`, is `lr`."""
+        setting = getattr(self.config, name)
+        return self.now(self.config.lr if setting is None else setting)
+
+    def optimizer(self, name: str) -> Optimizer:
+        return self._named[name].optimizer
+
+    def optimize(self, optimizer: str | Optimizer, loss: Tensor) -> None:
+        """One step down the mean of `loss`: differentiate, clip, step, and record."""
+        named = self._named[optimizer]
+        loss = loss.mean() if loss.ndim else loss
+        if torch.compiler.is_compiling():
+            norm = named.traceable.minimize(loss, self.config.max_grad_norm)
+        else:
+            norm = named.minimize(loss, self.config.max_grad_norm, self)
+        self.record("loss/" + named.name, loss)
+        self.record("grad_norm/" + named.name, norm)
+
+    def make_target(self, network: Network) -> Network:
+        """A frozen copy that stays in eval mode and follows `network` in `update_targets`."""
+        target = copy.deepcopy(network).requires_grad_(False).eval()
+        self._targets.append((target, network))
+        return target
+
+    def update_targets(self, tau: float | Tensor) -> None:
+        for target, online in self._targets:
+            soft_update(target, online, tau)
+
+    def reset_network(self, network: nn.Module) -> None:
+        """Initialise a network, or a part of one, afresh: weights, optimizer state and target."""
+        network.apply(lambda module: getattr(module, "reset_parameters", lambda: None)())
+        self._named.forget(network.parameters())
+        fresh = set(network.modules())
+        for target, online in self._targets:
+            for target_part, part in zip(target.modules(), online.modules(), strict=True):
+                if part in fresh:
+                    soft_update(target_part, part, 1.0)
+
+    def infer(self, function: Callable[[Tensor], Tensor], obs: np.ndarray) -> np.ndarray:
+        """`function` of canonical observations: scaled, in eval mode, in float32, no gradient."""
+        device = self._device
+        if torch.is_autocast_enabled(device.type):
+            with torch.autocast(device.type, enabled=False):
+                return self.infer(function, obs)
+        # This runs at every env step, where `eval()` and `train()` would cost more than the actor.
+        modules = self._in_train_mode or self._modules_in_train_mode()
+        grad_was_enabled = torch.is_grad_enabled()
+        try:
+            torch._C._set_grad_enabled(False)
+            for attributes in modules:
+                attributes["training"] = False
+            inputs = torch.from_numpy(obs)
+            inputs = inputs if device.type == "cpu" else inputs.to(device)
+            return function(self.scaler.forward(inputs)).numpy(force=True)
+        finally:
+            torch._C._set_grad_enabled(grad_was_enabled)
+            for attributes in modules:
+                attributes["training"] = True
+
+    def _modules_in_train_mode(self) -> list[dict[str, Any]]:
+        return [vars(module) for module in self.modules() if module.training]
+
+    def act_greedily(self, obs: np.ndarray) -> np.ndarray:
+        return self.infer(self.policy, obs)
+
+    def forward(self, obs: Tensor) -> Tensor:
+        return self.policy(self.scaler(obs))
+
+    def train(self, mode: bool = True) -> Any:
+        super().train(mode)
+        for target, _ in self._targets:
+            target.eval()
+        return self
+
+    def evaluate(self, episodes: int | None = None, seed: int | None = None) -> Any:
+        with self._modes_cached():
+            return super().evaluate(episodes, seed)
+
+    # One update, eager or compiled
+
+    def scale(self, batch: Any) -> Any:
+        """The batch as `update` sees it. Buffers hold observations unscaled."""
+        return dataclasses.replace(
+            batch, obs=self.scaler(batch.obs), next_obs=self.scaler(batch.next_obs)
+        )
+
+    def _learn(self, batch: Any) -> None:
+        if self._device.type != "cpu":
+            batch = self.trainer.strategy.batch_to_device(batch)
+        if self.annealed.refresh(self.config, self.clock.env_steps):
+            self._named.follow(self._setting_now)
+        answers = tuple([bool(getattr(self, question)()) for question in self.questions])
+        attributes = vars(self)
+        for question, answer in zip(self.questions, answers, strict=True):
+            attributes[question] = _ANSWERS[answer]
+        try:
+            if self.compiler.active:
+                self._named.sync()
+                records = self.compiler(answers, self, batch)
+                self._untracked_steps += self.compiler.active and _optimizer_steps(records[0])
+            else:
+                records = _whole_update(self, batch)
+        finally:
+            for question in self.questions:
+                del attributes[question]
+        self.statistics.add(records)
+
+    @contextmanager
+    def _modes_cached(self) -> Iterator[None]:
+        self._in_train_mode = self._modules_in_train_mode()
+        try:
+            yield
+        finally:
+            self._in_train_mode = None
+
+    # Lightning's hooks
+
+    def _resolve_auto(self) -> dict[str, Any]:
+        trained = sum(p.numel() for p in self.parameters() if p.requires_grad)
+        device = self.trainer.strategy.root_device
+        return {
+            "compile": planning.should_compile(self.experience.planned_updates(), device),
+            "threads": planning.thread_count(trained * getattr(self.config, "batch_size", 1)),
+        }
+
+    def configure_optimizers(self) -> Any:
+        return self._named.all()
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        self.compiler.stop()
+        if self.config.compile:
+            self.compiler.start(_whole_update, self.device)
+
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        self.train()
+        self._named.attach(self.trainer)
+        self._named.follow(self._setting_now)  # a rate given on resume beats the restored one
+
+    def training_step(self, block: Iterator[Any]) -> None:
+        if self.compiler.active:
+            if obstacle := trainer_setup.compile_obstacle(self.trainer) or self._named.obstacle():
+                self.compiler.give_up(obstacle)
+        # Autocast would go on using its copies of the weights from before an optimizer step.
+        torch.set_autocast_cache_enabled(False)
+        self._untracked_steps = 0
+        try:
+            with self.compiler.configured(), self._modes_cached():
+                super().training_step(block)
+        finally:
+            torch.set_autocast_cache_enabled(True)
+        trainer_setup.count_optimizer_steps(self.trainer, self._untracked_steps)
+
+    def policy_state(self) -> dict[str, Any]:
+        return {"scaler": self.scaler.training_state()}
+
+    def load_policy_state(self, state: dict[str, Any]) -> None:
+        self.scaler.load_training_state(state["scaler"])
+
+    def training_state(self) -> dict[str, Any]:
+        return {**super().training_state(), "compiler": self.compiler.state_dict()}
+
+    def load_training_state(self, state: dict[str, Any]) -> None:
+        super().load_training_state(state)
+        self.compiler.load_state_dict(state["compiler"])
+
+
+def _whole_update(model: NeuralAlgorithm, batch: Any) -> Records:
+    """The one function that is compiled."""
+    model.statistics.begin_capture()
+    model.update(model.scale(batch))
+    return model.statistics.end_capture(batch.obs.device)
+
+
+@functools.cache
+def _optimizer_steps(recorded: tuple[str, ...]) -> int:
+    return sum(name.startswith("grad_norm/") for name in recorded)

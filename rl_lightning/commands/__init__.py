@@ -1,0 +1,32 @@
+"""What the commands share. Nothing here imports torch before it is needed."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rl_lightning.errors import InputError, RLError
+
+
+def run(main: Callable[[Sequence[str]], None]) -> None:
+    """Our own errors are one line. Any other keeps its traceback: it is a fault in some code."""
+    try:
+        main(sys.argv[1:])
+    except RLError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()  # or the interpreter spends most of a second collecting torch on its way out
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Torch and Lightning make a million lasting objects. Not scanning them saves seconds."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

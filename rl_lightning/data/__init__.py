@@ -1,0 +1,1 @@
+"""Experience, which flows one way: env -> collector -> buffer -> IterableDataset -> batches."""

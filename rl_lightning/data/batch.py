@@ -1,0 +1,33 @@
+"""What `update` learns from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B transitions. A target is always `reward + discount * value(next_obs)`."""
+
+    obs: Tensor
+    action: Tensor
+    reward: Tensor
+    """(B,) The discounted sum of the rewards between `obs` and `next_obs`."""
+    discount: Tensor
+    """(B,) gamma ** n for the n steps really taken, and 0 only after a true termination."""
+    next_obs: Tensor
+    weight: Tensor
+    """(B,) Importance weights: ones, unless replay is prioritised."""
+    extras: dict[str, Tensor] = field(default_factory=dict)
+
+    def to(self, device: torch.device, non_blocking: bool = False) -> Self:
+        def moved(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            return {
+                name: tensor.to(device, non_blocking=non_blocking)
+                for name, tensor in tensors.items()
+                if name != "extras"
+            }
+
+        return replace(self, **moved(vars(self)), extras=moved(self.extras))

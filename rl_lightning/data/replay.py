@@ -1,0 +1,90 @@
+"""The replay buffer."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from rl_lightning.data.batch import Batch
+from rl_lightning.data.n_step import Transition
+from rl_lightning.errors import TrainingError
+
+_FIELDS = ("obs", "action", "reward", "discount", "next_obs")
+
+
+class ReplayBuffer:
+    """The last `capacity` transitions, as one array per field, sampled uniformly.
+
+    The arrays take their shapes from the first transition. Their memory is touched only as
+    they fill.
+    """
+
+    def __init__(self, capacity: int, rng: np.random.Generator) -> None:
+        self.capacity, self.rng = capacity, rng
+        self.added = 0
+        self.columns: dict[str, np.ndarray] = {}
+        self.extras: dict[str, np.ndarray] = {}
+        self._ones = torch.ones(0)
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, transition: Transition) -> None:
+        if not self.columns:
+            self.columns = {name: self._column(getattr(transition, name)) for name in _FIELDS}
+            self.extras = {name: self._column(v) for name, v in transition.extras.items()}
+        slot = self.added % self.capacity
+        for column, value in zip(self.columns.values(), transition, strict=False):
+            column[slot] = value
+        if self.extras or transition.extras:
+            self._add_extras(slot, transition)
+        self.added += 1
+
+    def _add_extras(self, slot: int, transition: Transition) -> None:
+        if transition.extras.keys() != self.extras.keys():
+            raise TrainingError(
+                f"Every step needs the same extras: {list(self.extras)} came first, "
+                f"then {list(transition.extras)}."
+            )
+        for name, value in transition.extras.items():
+            column = self.extras[name]
+            if column.dtype.kind != "f" and not np.can_cast(np.asarray(value).dtype, column.dtype):
+                column = self.extras[name] = self._grown(column[: len(self)].astype(np.float32))
+            column[slot] = value
+
+    def _column(self, example: Any) -> np.ndarray:
+        example = np.asarray(example)
+        dtype = np.float32 if example.dtype.kind == "f" else example.dtype
+        return np.zeros((self.capacity, *example.shape), dtype)
+
+    def _grown(self, rows: np.ndarray) -> np.ndarray:
+        column = np.zeros((self.capacity, *rows.shape[1:]), rows.dtype)
+        column[: len(rows)] = rows
+        return column
+
+    def sample(self, batch_size: int) -> Batch:
+        if len(self._ones) != batch_size:
+            self._ones = torch.ones(batch_size)
+        slots = (self.rng.random(batch_size) * len(self)).astype(np.intp)  # faster than integers()
+        return self.gather(slots, self._ones)
+
+    def gather(self, slots: np.ndarray, weight: torch.Tensor) -> Batch:
+        obs, action, reward, discount, next_obs = [
+            torch.from_numpy(column.take(slots, 0)) for column in self.columns.values()
+        ]
+        extras = {name: torch.from_numpy(c.take(slots, 0)) for name, c in self.extras.items()}
+        return Batch(obs, action, reward, discount, next_obs, weight, extras)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "added": self.added,
+            "rng": self.rng.bit_generator.state,
+            "columns": {name: column[: len(self)] for name, column in self.columns.items()},
+            "extras": {name: column[: len(self)] for name, column in self.extras.items()},
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.added = state["added"]
+        self.rng.bit_generator.state = state["rng"]
+        self.columns = {name: self._grown(rows) for name, rows in state["columns"].items()}
+        self.extras = {name: self._grown(rows) for name, rows in state["extras"].items()}

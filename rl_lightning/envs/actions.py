@@ -1,0 +1,71 @@
+"""From canonical actions to the env's own."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium import spaces
+
+from rl_lightning.errors import InputError
+from rl_lightning.specs import ActionSpec
+
+_NO_BOUND = 1e30
+"""Envs also spell "unbounded" as the largest float32."""
+
+
+class Actions(Protocol):
+    spec: ActionSpec
+
+    def decode(self, action: np.ndarray) -> Any: ...
+
+
+class BoxActions:
+    """[-1, 1] spans each dimension's bounds. A dimension that lacks a bound is only clipped."""
+
+    def __init__(self, space: spaces.Box) -> None:
+        self.shape, self.dtype = space.shape, space.dtype
+        self.low, self.high = (end.astype(np.float64).ravel() for end in (space.low, space.high))
+        bounded = (self.low > -_NO_BOUND) & (self.high < _NO_BOUND)
+        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        self.centre, self.radius = (high + low) / 2, (high - low) / 2
+        self.whole = not np.issubdtype(space.dtype, np.floating)
+        self.spec = ActionSpec("continuous" if bounded.all() else "unbounded", self.low.size)
+
+    def decode(self, action: np.ndarray) -> np.ndarray:
+        scaled = np.minimum(np.maximum(self.centre + self.radius * action, self.low), self.high)
+        return (scaled.round() if self.whole else scaled).astype(self.dtype).reshape(self.shape)
+
+
+class DiscreteActions:
+    def __init__(self, space: spaces.Discrete) -> None:
+        self.start = int(space.start)
+        self.spec = ActionSpec("discrete", int(space.n))
+
+    def decode(self, action: np.ndarray) -> int:
+        return int(action) + self.start
+
+
+class MultiDiscreteActions:
+    """MultiBinary is the case of two choices for each entry."""
+
+    def __init__(self, space: spaces.MultiDiscrete | spaces.MultiBinary) -> None:
+        self.shape, self.dtype = space.shape, space.dtype
+        self.start = getattr(space, "start", 0)
+        choices = tuple(np.broadcast_to(getattr(space, "nvec", 2), space.shape).ravel().tolist())
+        self.spec = ActionSpec("multi-discrete", len(choices), choices)
+
+    def decode(self, action: np.ndarray) -> np.ndarray:
+        return (action.reshape(self.shape) + self.start).astype(self.dtype)
+
+
+def actions_for(space: spaces.Space) -> Actions:
+    match space:
+        case spaces.Box():
+            return BoxActions(space)
+        case spaces.Discrete():
+            return DiscreteActions(space)
+        case spaces.MultiDiscrete() | spaces.MultiBinary():
+            return MultiDiscreteActions(space)
+    raise InputError(
+        f"{type(space).__name__} actions are not supported. Wrap the env so that it takes "
+        "Box, Discrete, MultiDiscrete or MultiBinary."
+    )

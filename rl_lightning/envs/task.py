@@ -1,0 +1,71 @@
+"""An env's source together with the conversions for its spaces."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from rl_lightning.envs import spaces
+from rl_lightning.envs.actions import actions_for
+from rl_lightning.envs.make import EnvSource, make_env
+from rl_lightning.envs.observations import VectorObservations, split_batch
+from rl_lightning.errors import InputError
+from rl_lightning.settings.config import EnvConfig
+
+
+class SavedEnv(NamedTuple):
+    """What a checkpoint knows about its env. `source` is None if it came from a function."""
+
+    source: EnvSource | None
+    spaces: dict[str, Any]
+
+
+class Task:
+    """Training, evaluation and `predict` all convert through this one object."""
+
+    def __init__(self, env: EnvSource | SavedEnv, config: EnvConfig) -> None:
+        self.config = config
+        if not isinstance(env, SavedEnv):
+            with closing(make_env(env, config)) as probe:
+                env = SavedEnv(env, _describe(probe))
+        self.source, self.spaces = env
+        self.id = self.source if isinstance(self.source, str) else None
+        self.observation_space = spaces.rebuild(self.spaces["observation"])
+        self.action_space = spaces.rebuild(self.spaces["action"])
+        self.observations = VectorObservations(self.observation_space)
+        self.actions = actions_for(self.action_space)
+
+    def make(self) -> gym.Env:
+        if self.source is None:
+            raise InputError(
+                "This model was trained on an env made by a function, which a checkpoint does "
+                "not hold. Pass it again: load_from_checkpoint(path, env=...), or --env."
+            )
+        env = make_env(self.source, self.config)
+        self.check_spaces(_describe(env))
+        return env
+
+    def check_spaces(self, other: dict[str, Any]) -> None:
+        for role, description in other.items():
+            if description != self.spaces[role]:
+                raise InputError(
+                    f"The env and the model have different {role} spaces: "
+                    f"{spaces.rebuild(description)} and {spaces.rebuild(self.spaces[role])}."
+                )
+
+    def predict(self, policy: Callable[[np.ndarray], np.ndarray], obs: Any) -> Any:
+        """Apply a policy on canonical batches to one raw observation, or to a batch of them."""
+        batch = split_batch(self.observation_space, obs)
+        if batch is None:
+            return self.actions.decode(policy(self.observations.encode(obs)[None])[0])
+        actions = policy(np.stack([self.observations.encode(one) for one in batch]))
+        return np.stack([self.actions.decode(action) for action in actions])
+
+
+def _describe(env: gym.Env) -> dict[str, Any]:
+    return {
+        "observation": spaces.describe(env.observation_space),
+        "action": spaces.describe(env.action_space),
+    }

@@ -1,0 +1,44 @@
+"""`python -m rl_lightning.evaluate`: score a saved policy."""
+
+import argparse
+import json
+from collections.abc import Sequence
+
+from rl_lightning import commands
+from rl_lightning.messages import say
+from rl_lightning.settings.config import Count, PositiveCount
+from rl_lightning.settings.fields import convert
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m rl_lightning.evaluate",
+        description="Play episodes with a saved policy, without exploration.",
+    )
+    parser.add_argument("run", metavar="RUN_OR_CKPT", help="a folder stands for its last.ckpt")
+    parser.add_argument("--episodes", metavar="N", help="default: the run's eval_episodes")
+    parser.add_argument("--seed", metavar="S", help="default: the run's, which repeats its score")
+    parser.add_argument("--env", metavar="ID", help="another env with the same spaces")
+    parser.add_argument("--json", action="store_true", help="print every episode, as JSON")
+    options = parser.parse_args(arguments)
+    episodes = convert("--episodes", PositiveCount | None, options.episodes)
+    seed = convert("--seed", Count | None, options.seed)
+    with commands.importing():
+        from rl_lightning.algorithms.base import Algorithm
+
+    model = Algorithm.load_from_checkpoint(options.run, env=options.env)
+    result = model.evaluate(episodes, seed)
+    if result.cut:
+        say(result.cut_notice())
+    if options.json:
+        scores = {"eval_return_mean": result.mean, "eval_return_std": result.std}
+        print(json.dumps({**scores, "returns": result.returns, "lengths": result.lengths}))
+    else:
+        print(
+            f"Return: {result.mean:.2f} +/- {result.std:.2f} over {len(result.returns)} episodes "
+            f"of {model.task.id} (lowest {min(result.returns):.2f}, highest {max(result.returns):.2f})."
+        )
+
+
+if __name__ == "__main__":
+    commands.run(main)

@@ -1,0 +1,42 @@
+"""What every kind of exploration shares."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+
+class Exploration:
+    """A small object with state per env.
+
+    Attributes that hold arrays, tensors, numbers, generators or lists of those are saved in
+    checkpoints, so a subclass resumes exactly with no code of its own.
+    """
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+
+    def reset(self, env: int) -> None:
+        """Called when the episode of copy `env` has ended."""
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            name: value.bit_generator.state if isinstance(value, np.random.Generator) else value
+            for name, value in vars(self).items()
+            if isinstance(value, np.random.Generator) or _is_data(value)
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            current = getattr(self, name, None)
+            if isinstance(current, np.random.Generator):
+                current.bit_generator.state = value
+            else:
+                setattr(self, name, copy.deepcopy(value))
+
+
+def _is_data(value: Any) -> bool:
+    if type(value) in (list, tuple, dict):
+        return all(map(_is_data, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, np.ndarray | np.number | np.bool | Tensor | int | float | None)

@@ -1,0 +1,1 @@
+"""The maths of the algorithms, as pure functions of tensors."""

@@ -1,0 +1,85 @@
+"""Bringing observations to the scale that networks expect."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rl_lightning.specs import ObservationSpec
+
+CLIP = 10.0
+"""Standardised observations are clipped to this many standard deviations."""
+
+
+class RunningMoments:
+    """The mean and variance of a stream, merged a chunk at a time (Chan et al. 1979)."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.count = 0
+        self.mean = np.zeros(shape)
+        self.variance = np.zeros(shape)
+
+    def update(self, chunk: np.ndarray) -> None:
+        chunk = chunk.astype(np.float64)
+        self.count += len(chunk)
+        share, shift = len(chunk) / self.count, chunk.mean(0) - self.mean
+        self.mean = self.mean + share * shift
+        self.variance = (1 - share) * (self.variance + share * shift**2) + share * chunk.var(0)
+
+    @property
+    def std(self) -> np.ndarray:
+        """1 where nothing has varied. A fixed epsilon would flatten values in very small units."""
+        std = np.sqrt(self.variance)
+        return np.where(std > np.maximum(1e-7 * np.abs(self.mean), 1e-30), std, 1.0)
+
+
+class ObservationScaler(nn.Module):
+    """Canonical observations to network inputs: images to [0, 1], vectors standardised if asked.
+
+    Observations wait in `pending` until `refresh`, so that the algorithm decides when the
+    statistics move, and a step costs only an append.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, spec: ObservationSpec, standardise: bool) -> None:
+        super().__init__()
+        self.maximum = spec.maximum if spec.is_image else None
+        self.standardises = standardise and spec.has_units
+        shape = spec.shape if self.standardises else (0,)
+        self.moments = RunningMoments(shape)
+        self.pending: list[np.ndarray] = []
+        if self.standardises:
+            self.register_buffer("mean", torch.zeros(shape))
+            self.register_buffer("std", torch.ones(shape))
+
+    def forward(self, obs: Tensor) -> Tensor:
+        if self.standardises:
+            return ((obs - self.mean) / self.std).clamp(-CLIP, CLIP)
+        return obs if self.maximum is None else obs / self.maximum
+
+    def observe(self, obs: np.ndarray) -> None:
+        """Note a batch of collected observations."""
+        if self.standardises:
+            self.pending.append(obs)
+
+    def refresh(self) -> None:
+        if self.pending:
+            self.moments.update(np.concatenate(self.pending))
+            self.pending.clear()
+            self.mean.copy_(torch.from_numpy(self.moments.mean))
+            self.std.copy_(torch.from_numpy(self.moments.std))
+
+    def refresh_if_due(self) -> None:
+        """Often while the statistics are young, then every 256 steps."""
+        if len(self.pending) >= min(self.moments.count, 256):
+            self.refresh()
+
+    def training_state(self) -> dict[str, Any]:
+        return {"moments": dict(vars(self.moments)), "pending": list(self.pending)}
+
+    def load_training_state(self, state: dict[str, Any]) -> None:
+        vars(self.moments).update(state["moments"])
+        self.pending = list(state["pending"])

@@ -1,0 +1,1 @@
+"""A run folder, and the Trainer that fills it."""

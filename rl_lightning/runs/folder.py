@@ -1,0 +1,89 @@
+"""The files of one run. Nothing in them names the folder, so it can be moved or copied."""
+
+import itertools
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from rl_lightning.errors import InputError
+from rl_lightning.files import write_text
+from rl_lightning.settings import request, text
+
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.csv"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def curve(self) -> Path:
+        return self.path / "curve.png"
+
+    @classmethod
+    def unused(cls, algo: str, env: str | None) -> Self:
+        """Make `runs/<algo>-<env>-<time>`, numbered if another run has just taken that name."""
+        words = [algo.rpartition(":")[2], (env or "env").rpartition(":")[2]]
+        name = re.sub(r"[^\w.-]+", "_", "-".join([*words, time.strftime("%Y%m%d-%H%M%S")]))
+        for number in itertools.count(1):
+            path = Path("runs", name if number == 1 else f"{name}-{number}")
+            try:
+                path.mkdir(parents=True)
+                break
+            except FileExistsError:
+                continue
+        return cls(path)
+
+    def check_empty(self) -> None:
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file, not a folder.")
+        if self.config.exists():
+            raise InputError(
+                f"{self.path} holds a run already. Continue it with --resume, or choose another --out."
+            )
+        if any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+            raise InputError(f"{self.path} is not empty. Choose another --out.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its process dies, however that happens."""
+        lock = FileLock(self.path / _LOCK, timeout=0)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"Another process is training in {self.path}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read_config(self) -> dict[str, Any]:
+        if not self.config.is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no {self.config.name}.")
+        return request.nest(text.read_mapping(self.config).items())
+
+    def write_config(self, values: dict[str, Any]) -> None:
+        write_text(self.config, text.dump(values))
+
+    def write_summary(self, values: dict[str, Any]) -> None:
+        write_text(self.summary, json.dumps(values, indent=2) + "\n")

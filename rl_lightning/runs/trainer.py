@@ -1,0 +1,74 @@
+"""Building the Trainer from `trainer.*` settings."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pytorch_lightning as pl
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+
+from rl_lightning.algorithms import trainer_setup
+from rl_lightning.errors import InputError, suggestion
+from rl_lightning.registry import import_class
+from rl_lightning.settings.fields import convert
+
+DEFAULTS = {"devices": 1, "enable_model_summary": False, "log_every_n_steps": 1}
+_OURS = ("logger", "default_root_dir", "enable_checkpointing", "barebones", "fast_dev_run")
+_STOCK = "pytorch_lightning.callbacks"
+
+
+def build_trainer(
+    options: Mapping[str, Any], callbacks: Sequence[pl.Callback], **fixed: Any
+) -> pl.Trainer:
+    parameters = inspect.signature(pl.Trainer).parameters
+    arguments: dict[str, Any] = dict(DEFAULTS)
+    for name, value in options.items():
+        if name in _OURS:
+            raise InputError(f"trainer.{name} cannot be set: the run folder decides it.")
+        if name not in parameters:
+            raise InputError(f"The Trainer has no argument {name!r}.{suggestion(name, parameters)}")
+        hint = parameters[name].annotation
+        simple = hint in (int, bool, int | None, bool | None)
+        if value is not None:
+            arguments[name] = convert(f"trainer.{name}", hint, value) if simple else value
+    given = arguments.get("callbacks", [])
+    given = [_callback(entry) for entry in (given if isinstance(given, list) else [given])]
+    has_bar = any(isinstance(callback, pl.callbacks.ProgressBar) for callback in given)
+    if has_bar or not arguments.get("enable_progress_bar", True):
+        callbacks = [c for c in callbacks if not isinstance(c, pl.callbacks.ProgressBar)]
+    try:
+        trainer = pl.Trainer(**{**arguments, **fixed, "callbacks": [*given, *callbacks]})
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        raise InputError(f"Bad trainer setting: {' '.join(str(error).split())}") from None
+    trainer_setup.check(trainer)
+    return trainer
+
+
+def _callback(entry: Any) -> pl.Callback:
+    """From `Name`, or `{class_path: Name, init_args: {...}}` as Lightning's own CLI has it."""
+    if isinstance(entry, pl.Callback):
+        return entry
+    entry = {"class_path": entry} if isinstance(entry, str) else entry
+    if not isinstance(entry, dict) or entry.keys() - {"init_args"} != {"class_path"}:
+        raise InputError(f"Write a callback as {{class_path: NAME, init_args: {{...}}}}, not {entry}.")
+    path = str(entry["class_path"])
+    if ":" not in path:
+        module, _, name = path.rpartition(".")
+        path = f"{module or _STOCK}:{name}"
+    cls = import_class(path, pl.Callback)
+    try:
+        callback: pl.Callback = cls(**entry.get("init_args") or {})
+    except (TypeError, MisconfigurationException) as error:
+        raise InputError(f"Bad init_args for {cls.__name__}: {error}") from None
+    return callback
+
+
+def storable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that config.yaml can hold: objects passed from Python are left out."""
+    return {name: value for name, value in options.items() if _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str | int | float | None)

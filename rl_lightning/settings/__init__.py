@@ -1,0 +1,1 @@
+"""Declaring, reading and checking settings. Nothing here imports torch."""

@@ -1,0 +1,73 @@
+"""The settings that every algorithm has, and the types that settings are declared with."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Gt, Interval
+
+from rl_lightning.settings.schedule import Schedule
+
+Count = Annotated[int, Ge(0)]
+PositiveCount = Annotated[int, Ge(1)]
+NonNegative = Annotated[float, Ge(0)]
+Positive = Annotated[float, Gt(0)]
+Fraction = Annotated[float, Interval(ge=0, le=1)]
+Sizes = tuple[PositiveCount, ...]
+Annealed = NonNegative | Schedule
+AnnealedFraction = Fraction | Schedule
+
+CHANGEABLE_ON_RESUME = frozenset({
+    "steps", "eval_every", "eval_episodes", "eval_max_steps", "log_every", "checkpoint_every",
+    "compile", "threads", "max_grad_norm", "batch_size", "train_every", "updates_per_train",
+})  # fmt: skip
+"""With those that take a schedule. The others shaped the saved networks or the saved data."""
+
+
+@dataclass(frozen=True)
+class EnvConfig:
+    """The settings that decide what one step of the env is."""
+
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Keyword arguments for gymnasium.make, or for the function that makes the env."""
+    action_repeat: PositiveCount = 1
+    """Env steps that each decision lasts. Their rewards are summed, and they count as one step."""
+
+
+@dataclass(frozen=True)
+class Config(EnvConfig):
+    steps: PositiveCount = 100_000
+    """Env steps to train for, summed over the copies of the env."""
+    seed: Count = 0
+    """Decides the weights, the envs, the exploration and the batches."""
+    gamma: Fraction = 0.99
+    """Discount per step."""
+    num_envs: PositiveCount = 1
+    """Copies of the env that step together."""
+    eval_every: Count = 5_000
+    """Env steps between evaluations. 0 evaluates only at the end."""
+    eval_episodes: Count = 10
+    """Episodes per evaluation. 0 turns evaluation off."""
+    eval_max_steps: PositiveCount | None = None
+    """Cut an evaluation episode here. Default: the env's time limit, or 10,000 if it has none."""
+    log_every: PositiveCount = 1_000
+    """Env steps between rows of training metrics."""
+    checkpoint_every: PositiveCount | None = None
+    """Env steps between saves. Default: at evaluations, as often as takes under 2% of the time."""
+    compile: bool | Literal["auto"] = "auto"
+    """Compile the update. auto does so on a CPU when the run is long enough to gain."""
+    threads: PositiveCount | Literal["auto"] = "auto"
+    """Torch threads. auto takes one for small networks, and up to four for large ones."""
+
+
+@dataclass(frozen=True)
+class NetworkConfig(Config):
+    """What the algorithms that train networks add."""
+
+    lr: Annealed = 1e-3
+    """Learning rate."""
+    hidden_sizes: Sizes = (256, 256)
+    """Widths of the hidden layers."""
+    max_grad_norm: Positive | None = None
+    """Clip the norm of each optimizer's gradient to this."""
+    normalize_obs: bool = True
+    """Standardise vector observations by the running mean and spread of those collected."""

@@ -1,0 +1,70 @@
+"""What the user asked for in flags and config files, as one nested mapping."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rl_lightning.errors import InputError
+from rl_lightning.settings.text import parse_value
+
+SECTIONS = ("trainer", "wandb", "env_kwargs")
+"""Mappings that are merged key by key. Any other value is replaced whole."""
+
+
+def from_flags(arguments: Sequence[str]) -> dict[str, Any]:
+    """Read `--name value`, `--name=value`, `--section.name value` and a bare `--switch`.
+
+    A setting's value stays text, since only its declared type says how to read it.
+    """
+    flags: list[tuple[str, list[str]]] = []
+    for argument in arguments:
+        if argument.startswith("--") or argument == "-h":
+            name, equals, value = argument.lstrip("-").partition("=")
+            flags.append(("help" if name == "h" else name, [value] if equals else []))
+        elif flags:
+            flags[-1][1].append(argument)
+        else:
+            raise InputError(f"Expected a flag such as --algo before {argument!r}.")
+    pairs = []
+    for name, words in flags:
+        text = " ".join(words) if words else True
+        section = name.partition(".")[0].lower().replace("-", "_")
+        untyped = section in SECTIONS and not name.lower().startswith("wandb.")
+        pairs.append((name, parse_value(text) if untyped and isinstance(text, str) else text))
+    return nest(pairs)
+
+
+def nest(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """Gather dotted names into mappings, and spell each name one way."""
+    request: dict[str, Any] = {}
+    for key, value in pairs:
+        head, dot, rest = str(key).strip().partition(".")
+        name = head.lower().replace("-", "_")
+        if dot:
+            value = {rest: value}
+        elif name in SECTIONS:
+            if not isinstance(value, Mapping | None):
+                raise InputError(f"{name} takes named values, as in --{name}.NAME VALUE.")
+            value = dict(value or {})
+        if name not in request:
+            request[name] = value
+        elif _are_disjoint_mappings(request[name], value):
+            request[name] = {**request[name], **value}
+        else:
+            raise InputError(f"{key!r} is given twice.")
+    return request
+
+
+def _are_disjoint_mappings(first: Any, second: Any) -> bool:
+    return isinstance(first, dict) and isinstance(second, dict) and first.keys().isdisjoint(second)
+
+
+def merge(*requests: Mapping[str, Any]) -> dict[str, Any]:
+    """Later requests win. Part of a schedule, such as only its `end`, amends the earlier one."""
+    merged: dict[str, Any] = {}
+    for request in requests:
+        for name, value in request.items():
+            amends = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            if amends and (name in SECTIONS or not {"start", "end"} <= value.keys()):
+                value = {**merged[name], **value}
+            merged[name] = value
+    return merged
