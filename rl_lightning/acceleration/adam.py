@@ -1,6 +1,7 @@
 """A step of a real `torch.optim.Adam` in a form that can be traced, since `step()` cannot be."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -19,25 +20,32 @@ def obstacle(optimizer: Optimizer) -> str | None:
     for group in optimizer.param_groups:
         if option := next((name for name in _UNSUPPORTED if group.get(name)), None):
             return f"Adam has {option}=True"
+        if group["params"][0].device.type != "cpu" and not (group["fused"] or group["capturable"]):
+            return "on a GPU, Adam needs fused=True"
         if any(p._backward_hooks or p._post_accumulate_grad_hooks for p in group["params"]):
             return "a parameter has gradient hooks"
     return None
 
 
 class _Group:
-    """One of the optimizer's `param_groups`, with its learning rate as a tensor."""
+    """One of the optimizer's `param_groups`, with each kind of state in one flat tensor.
+
+    Every tensor that a graph takes costs time at each call. The optimizer keeps views.
+    """
 
     def __init__(self, optimizer: Optimizer, group: dict[str, Any]) -> None:
         self.parameters = list(group["params"])
-        self.states = [optimizer.state[parameter] for parameter in self.parameters]
-        self.lr = torch.zeros((), device=self.parameters[0].device)
+        self.sizes = tuple(parameter.numel() for parameter in self.parameters)
+        self.lr = self.parameters[0].new_zeros(())
         self.lr_value: float | None = None
-        for parameter, state in zip(self.parameters, self.states, strict=True):
-            if not state:
-                on_device = group["fused"] or group["capturable"]
-                state["step"] = torch.zeros((), device=parameter.device if on_device else "cpu")
-                state["exp_avg"] = torch.zeros_like(parameter)
-                state["exp_avg_sq"] = torch.zeros_like(parameter)
+        self.steps = self.lr.new_zeros(len(self.sizes))
+        self.mean, self.square = (self.lr.new_zeros(sum(self.sizes)) for _ in range(2))
+        parts = (self.steps.unbind(), self.mean.split(self.sizes), self.square.split(self.sizes))
+        for parameter, step, mean, square in zip(self.parameters, *parts, strict=True):
+            state = optimizer.state[parameter]
+            views = (step, mean.view_as(parameter), square.view_as(parameter))
+            for name, view in zip(("step", "exp_avg", "exp_avg_sq"), views, strict=True):
+                state[name] = view.copy_(state[name]) if name in state else view
 
     def read(self, group: dict[str, Any]) -> None:
         if group["lr"] != self.lr_value:
@@ -46,62 +54,72 @@ class _Group:
         self.betas, self.eps = group["betas"], group["eps"]
         self.weight_decay, self.decoupled = group["weight_decay"], group["decoupled_weight_decay"]
 
-    def step(self, gradients: list[Tensor | None]) -> None:
-        """Kingma and Ba 2015, algorithm 1."""
+    def flatten(self, tensors: Sequence[Tensor | None]) -> Tensor:
+        pairs = zip(tensors, self.sizes, strict=True)
+        return torch.cat([self.lr.new_zeros(n) if t is None else t.flatten() for t, n in pairs])
+
+    def step(self, gradient: Tensor, live: list[bool]) -> None:
+        """Kingma and Ba 2015, algorithm 1. A parameter without a gradient is left as it is."""
         beta1, beta2 = self.betas
-        live = [
-            (parameter, state, gradient)
-            for parameter, state, gradient in zip(self.parameters, self.states, gradients, strict=True)
-            if gradient is not None
-        ]
-        if not live:
-            return
-        t = torch.stack([state["step"].add_(1) for _, state, _ in live]).to(self.lr.device)
+        if self.weight_decay and not self.decoupled:
+            gradient = gradient + self.weight_decay * self.flatten(self.parameters)
+        moves: Any = 1
+        if not all(live):
+            pairs = zip(self.parameters, live, strict=True)
+            moves = self.flatten([torch.ones_like(p) if alive else None for p, alive in pairs])
+        self.steps.add_(1 if all(live) else self.steps.new_tensor(live))
+        self.mean.lerp_(gradient, moves * (1 - beta1))
+        self.square.lerp_(gradient * gradient, moves * (1 - beta2))
         # Stacking makes the compiler store these, instead of taking a power for every weight.
-        step_sizes, scales = torch.stack([self.lr / (1 - beta1**t), (1 - beta2**t).rsqrt()])
-        for index, (parameter, state, gradient) in enumerate(live):
-            if self.weight_decay and self.decoupled:
-                parameter.mul_(1 - self.lr * self.weight_decay)
-            elif self.weight_decay:
-                gradient = gradient + self.weight_decay * parameter
-            mean = state["exp_avg"].lerp_(gradient, 1 - beta1)
-            square = state["exp_avg_sq"].lerp_(gradient * gradient, 1 - beta2)
-            parameter.sub_(step_sizes[index] * mean / (square.sqrt() * scales[index] + self.eps))
+        corrections = torch.stack([1 - beta1**self.steps, (1 - beta2**self.steps).sqrt()])
+        means, squares = self.mean.split(self.sizes), self.square.split(self.sizes)
+        for index, parameter in enumerate(self.parameters):
+            if live[index]:
+                if self.weight_decay and self.decoupled:
+                    parameter.mul_(1 - self.lr * self.weight_decay)
+                spread = squares[index].sqrt() / corrections[1, index] + self.eps
+                change = self.lr / corrections[0, index] * means[index] / spread
+                parameter.sub_(change.view_as(parameter))
 
 
 class TraceableAdam:
-    """Works on the optimizer's own state, so checkpoints and eager steps see the same numbers."""
+    """Shares the optimizer's state, so checkpoints and eager steps see the same numbers."""
 
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
         self.groups: list[_Group] = []
-        self._states: list[Any] = []
+        self._views: list[Tensor] = []
+
+    def _state_tensors(self) -> list[Tensor]:
+        return [tensor for state in self.optimizer.state.values() for tensor in state.values()]
 
     def sync(self) -> None:
         """Outside the graph: pick up whatever was done to the optimizer since the last update."""
-        optimizer = self.optimizer
-        states = optimizer.state.values()
+        optimizer, tensors = self.optimizer, self._state_tensors()
         if (
             len(self.groups) != len(optimizer.param_groups)
-            or len(self._states) != len(states)
-            or not all(map(operator.is_, self._states, states))
-            or not all(states)
+            or len(self._views) != len(tensors)
+            or not all(map(operator.is_, self._views, tensors))
         ):
             self.groups = [_Group(optimizer, group) for group in optimizer.param_groups]
-            self._states = list(optimizer.state.values())
+            self._views = self._state_tensors()
+            optimizer._opt_called = True  # type: ignore[attr-defined]  # LR schedulers check it
         for ours, theirs in zip(self.groups, optimizer.param_groups, strict=True):
             ours.read(theirs)
-        optimizer._opt_called = True  # type: ignore[attr-defined]  # LR schedulers look for this
 
     def minimize(self, loss: Tensor, max_norm: float | None) -> Tensor:
         """Inside the graph: differentiate, clip and step. Returns the norm before clipping."""
         trained = [p for group in self.groups for p in group.parameters if p.requires_grad]
-        gradients: list[Any] = list(torch.autograd.grad(loss, trained, allow_unused=True))
+        found = list(torch.autograd.grad(loss, trained, allow_unused=True))
+        by_group = [
+            [found.pop(0) if p.requires_grad else None for p in group.parameters]
+            for group in self.groups
+        ]
         with torch.no_grad():
-            norm = torch.stack([g.square().sum() for g in gradients if g is not None]).sum().sqrt()
-            if max_norm is not None:
-                factor = (max_norm / (norm + 1e-6)).clamp(max=1)
-                gradients = [None if g is None else g * factor for g in gradients]
-            for group in self.groups:
-                group.step([gradients.pop(0) if p.requires_grad else None for p in group.parameters])
+            flat = [group.flatten(part) for group, part in zip(self.groups, by_group, strict=True)]
+            norm = torch.stack([gradient.square().sum() for gradient in flat]).sum().sqrt()
+            for group, gradient, part in zip(self.groups, flat, by_group, strict=True):
+                if max_norm is not None:
+                    gradient = gradient * (max_norm / (norm + 1e-6)).clamp(max=1)
+                group.step(gradient, [tensor is not None for tensor in part])
         return norm

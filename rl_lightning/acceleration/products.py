@@ -16,8 +16,8 @@ from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.lowering import register_lowering
 from torch._inductor.pattern_matcher import CallFunctionVarArgs
 
-ONEDNN_FROM = 350_000
-"""Multiply-adds from which oneDNN's speed pays for its 10 microseconds of overhead."""
+ONEDNN_FROM = 1_400_000
+"""Multiply-adds from which oneDNN's speed pays for its 15 microseconds of overhead."""
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 aten = torch.ops.aten
 

@@ -44,6 +44,7 @@ class Algorithm(pl.LightningModule):
     def __init__(self, env: EnvSource | SavedEnv | None = None, **settings: Any) -> None:
         super().__init__()
         self.automatic_optimization = False
+        trainer_setup.silence_irrelevant_warnings()
         env = self.default_env if env is None else env
         env = resolve_id(env) if isinstance(env, str) else env
         self.config, self.preset = self._configure(env if isinstance(env, str) else None, settings)

@@ -1,7 +1,6 @@
 """The base of the algorithms that train networks: optimizers, targets and the compiled update."""
 
 import copy
-import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -150,9 +149,7 @@ class NeuralAlgorithm(Algorithm):
 
     def scale(self, batch: Any) -> Any:
         """The batch as `update` sees it. Buffers hold observations unscaled."""
-        return dataclasses.replace(
-            batch, obs=self.scaler(batch.obs), next_obs=self.scaler(batch.next_obs)
-        )
+        return batch.map_obs(self.scaler.forward)
 
     def _learn(self, batch: Any) -> None:
         if self._device.type != "cpu":

@@ -16,6 +16,7 @@ _GRADIENT_HOOKS = (
     "on_before_backward", "on_after_backward", "on_before_optimizer_step", "on_before_zero_grad",
 )  # fmt: skip
 _IRRELEVANT_WARNINGS = (
+    "`max_epochs` was not set",
     ".*does not have many workers",  # each worker would copy the envs and the buffer
     r".*module\(s\) in eval mode",  # target networks
     r".*`isinstance\(treespec, LeafSpec\)` is deprecated",  # between Lightning and torch
@@ -38,10 +39,13 @@ def check(trainer: pl.Trainer) -> None:
 
 def prepare(trainer: pl.Trainer) -> None:
     check(trainer)
-    if trainer.max_epochs is None:
-        trainer.fit_loop.max_epochs = -1  # not 1,000: `steps` ends the run
+    if trainer.max_epochs == 1000:  # Lightning's fallback, already filled in. `steps` ends the run.
+        trainer.fit_loop.max_epochs = -1
     if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
+
+
+def silence_irrelevant_warnings() -> None:
     for message in _IRRELEVANT_WARNINGS:
         warnings.filterwarnings("ignore", message)
 

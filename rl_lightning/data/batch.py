@@ -1,5 +1,6 @@
 """What `update` learns from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -21,6 +22,11 @@ class Batch:
     weight: Tensor
     """(B,) Importance weights: ones, unless replay is prioritised."""
     extras: dict[str, Tensor] = field(default_factory=dict)
+
+    def map_obs(self, function: Callable[[Tensor], Tensor]) -> "Batch":
+        # Spelled out, since tracing `dataclasses.replace` leaves slow guards behind.
+        obs, next_obs = function(self.obs), function(self.next_obs)
+        return Batch(obs, self.action, self.reward, self.discount, next_obs, self.weight, self.extras)
 
     def to(self, device: torch.device, non_blocking: bool = False) -> Self:
         def moved(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
