@@ -22,7 +22,7 @@ _ARRAY = "__numpy__"
 def pack(value: Any) -> Any:
     """Swap NumPy values for ones that `weights_only=True` loads. Arrays are not copied."""
     if isinstance(value, np.ndarray):
-        return {_ARRAY: torch.from_numpy(np.require(value, requirements="CW"))}
+        return {_ARRAY: torch.from_numpy(np.require(value, requirements=["C", "W"]))}
     if isinstance(value, np.generic):
         return {_ARRAY: torch.from_numpy(np.array(value)), "scalar": True}
     return _map_children(pack, value)

@@ -36,7 +36,8 @@ def main(arguments: Sequence[str]) -> None:
     else:
         print(
             f"Return: {result.mean:.2f} +/- {result.std:.2f} over {len(result.returns)} episodes "
-            f"of {model.task.id} (lowest {min(result.returns):.2f}, highest {max(result.returns):.2f})."
+            f"of {model.task.id} (lowest {min(result.returns):.2f}, "
+            f"highest {max(result.returns):.2f})."
         )
 
 

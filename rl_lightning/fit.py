@@ -11,7 +11,7 @@ from rl_lightning.commands.help import algorithm_help, general_help
 from rl_lightning.errors import InputError, suggestion
 from rl_lightning.registry import ALGORITHMS, algorithm_path, import_class
 from rl_lightning.runs.folder import RunFolder
-from rl_lightning.settings import fields, request, text
+from rl_lightning.settings import fields, request
 from rl_lightning.settings.presets import preset_for
 
 _OPTIONS = ("algo", "env", "out", "resume", "config", "trainer", "wandb", "help")
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> None:
     config, resume = _pop_text(flags, "config"), _pop_text(flags, "resume")
     asked = request.merge(
         RunFolder(Path(resume)).read_config() if resume else {},
-        request.nest(text.read_mapping(Path(config)).items()) if config else {},
+        request.from_file(config) if config else {},
         flags,
     )
     algo, env, out = (_pop_text(asked, name) for name in ("algo", "env", "out"))

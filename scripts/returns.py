@@ -28,7 +28,9 @@ def command(module: str, *arguments: object) -> str:
 def score(flags: list[str], seed: int, episodes: int, folder: Path) -> float:
     run = folder / f"seed-{seed}"
     command("fit", *flags, "--seed", seed, "--threads", 1, "--out", run)
-    report = command("evaluate", run, "--episodes", episodes, "--seed", EVALUATION_SEED + seed, "--json")
+    report = command(
+        "evaluate", run, "--episodes", episodes, "--seed", EVALUATION_SEED + seed, "--json"
+    )
     mean = json.loads(report.splitlines()[-1])["eval_return_mean"]
     seconds = json.loads((run / "summary.json").read_text())["wall_seconds"]
     print(f"seed {seed}: {mean:.2f} after {seconds:.0f} s", file=sys.stderr, flush=True)
@@ -46,7 +48,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         folder = options.out or Path(scratch)
         scores = list(
-            pool.map(lambda seed: score(options.flags, seed, options.episodes, folder), options.seeds)
+            pool.map(
+                lambda seed: score(options.flags, seed, options.episodes, folder), options.seeds
+            )
         )
     each = ", ".join(f"{value:,.1f}" for value in scores)
     print(f"| `{' '.join(options.flags)}` | {statistics.median(scores):,.1f} | {each} |")

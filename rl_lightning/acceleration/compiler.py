@@ -105,7 +105,10 @@ class Compiler:
             nonlocal graphs
             self.recompiles += graphs > 0
             graphs += 1
-            if graphs > 1 and self.recompiles > FREE_RECOMPILES + self.calls // UPDATES_PER_RECOMPILE:
+            if (
+                graphs > 1
+                and self.recompiles > FREE_RECOMPILES + self.calls // UPDATES_PER_RECOMPILE
+            ):
                 self.unstable = f"{_changed_value(code)} keeps changing (keep it in a tensor)"
                 raise _KeepsChangingError
             return _inductor(graph, inputs, self._device)
@@ -149,4 +152,6 @@ def _explain(error: Exception) -> str:
     if frames:
         place = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}"
         return f"`{frames[-1].line}` at {place} cannot be traced"
-    return f"the compiler failed with {text.strip().splitlines()[0]}"
+    cause = getattr(error, "inner_exception", error)
+    first_line = str(cause).strip().partition("\n")[0]
+    return f"the compiler failed with {type(cause).__name__}: {first_line}"

@@ -1,6 +1,6 @@
 """Settings that may follow a schedule, as tensors."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
@@ -21,6 +21,10 @@ class Annealed(nn.Module):
         for name in self._values:
             self.register_buffer(name, torch.zeros(()), persistent=False)
         self.refresh(config, 0)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> torch.Tensor: ...
 
     def refresh(self, config: Any, env_steps: int) -> bool:
         """Bring the tensors up to date, and say whether any changed."""

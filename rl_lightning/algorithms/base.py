@@ -56,9 +56,16 @@ class Algorithm(pl.LightningModule):
         self.annealed = Annealed(self.config)
         self.last_evaluation: Evaluation | None = None
         self.build_networks()
-        self.exploration = self.build_exploration(seeding.generator(self.config.seed, "exploration"))
+        self.exploration = self.build_exploration(
+            seeding.generator(self.config.seed, "exploration")
+        )
         collector = Collector(
-            self.task, self.config.num_envs, self.config.seed, self.clock, self._collect, self._reset
+            self.task,
+            self.config.num_envs,
+            self.config.seed,
+            self.clock,
+            self._collect,
+            self._reset,
         )
         self.experience = self.build_experience(collector)
         self.hparams.update(self.settings())

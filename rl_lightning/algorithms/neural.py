@@ -206,9 +206,10 @@ class NeuralAlgorithm(Algorithm):
         self._named.follow(self._setting_now)  # a rate given on resume beats the restored one
 
     def training_step(self, block: Iterator[Any]) -> None:
-        if self.compiler.active:
-            if obstacle := trainer_setup.compile_obstacle(self.trainer) or self._named.obstacle():
-                self.compiler.give_up(obstacle)
+        if self.compiler.active and (
+            obstacle := trainer_setup.compile_obstacle(self.trainer) or self._named.obstacle()
+        ):
+            self.compiler.give_up(obstacle)
         # Autocast would go on using its copies of the weights from before an optimizer step.
         torch.set_autocast_cache_enabled(False)
         self._untracked_steps = 0

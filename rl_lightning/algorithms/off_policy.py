@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from rl_lightning import seeding
-from rl_lightning.algorithms.neural import NeuralAlgorithm, Network
+from rl_lightning.algorithms.neural import Network, NeuralAlgorithm
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import ReplayExperience
@@ -52,7 +52,9 @@ class OffPolicy(NeuralAlgorithm):
         return {}
 
     def build_experience(self, collector: Collector) -> ReplayExperience:
-        buffer = ReplayBuffer(self.config.buffer_size, seeding.generator(self.config.seed, "replay"))
+        buffer = ReplayBuffer(
+            self.config.buffer_size, seeding.generator(self.config.seed, "replay")
+        )
         return ReplayExperience(collector, self.config, buffer, self.extras)
 
     def act(self, obs: np.ndarray) -> np.ndarray:

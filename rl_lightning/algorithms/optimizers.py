@@ -81,7 +81,9 @@ class Optimizers:
         """Take up the Trainer's optimizers, which `configure_optimizers` may have swapped."""
         names = {named.parameters()[0]: name for name, named in self._named().items()}
         steppers = trainer.strategy._lightning_optimizers
-        for index, (optimizer, stepper) in enumerate(zip(trainer.optimizers, steppers, strict=True)):
+        for index, (optimizer, stepper) in enumerate(
+            zip(trainer.optimizers, steppers, strict=True)
+        ):
             owned = NamedOptimizer("", optimizer).parameters()
             name = next((names.pop(p) for p in owned if p in names), f"optimizer_{index}")
             self._by_name[name] = NamedOptimizer(name, optimizer, stepper)

@@ -26,7 +26,9 @@ _IRRELEVANT_WARNINGS = (
 
 def check(trainer: pl.Trainer) -> None:
     if trainer.world_size > 1:
-        raise InputError("Training on several devices is not supported. Set the Trainer's devices=1.")
+        raise InputError(
+            "Training on several devices is not supported. Set the Trainer's devices=1."
+        )
     if trainer.precision not in PRECISIONS:
         raise InputError(
             f"Precision {trainer.precision} is not supported. Use one of {', '.join(PRECISIONS)}."
@@ -60,8 +62,10 @@ def count_optimizer_steps(trainer: pl.Trainer, steps: int) -> None:
 
 def publish(trainer: pl.Trainer, row: Mapping[str, float]) -> None:
     """Show a row to callbacks and to Lightning's own progress bar, without rounding it."""
-    trainer.callback_metrics.update({n: torch.tensor(v, dtype=torch.float64) for n, v in row.items()})
-    trainer.progress_bar_metrics["env_steps"] = f"{row['env_steps']:,}"
+    trainer.callback_metrics.update(
+        {n: torch.tensor(v, dtype=torch.float64) for n, v in row.items()}
+    )
+    trainer.progress_bar_metrics["env_steps"] = row["env_steps"]
     if "eval/return" in row:
         trainer.progress_bar_metrics["eval/return"] = row["eval/return"]
 

@@ -9,7 +9,9 @@ from pytorch_lightning.callbacks import ProgressBar
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 30
-_BAR = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} steps{postfix}, {rate_noinv_fmt}, {remaining} left"
+_BAR = (
+    "{percentage:3.0f}%|{bar}| {n:,}/{total:,} steps{postfix}, {rate_noinv_fmt}, {remaining} left"
+)
 
 
 class Progress(ProgressBar):
@@ -46,7 +48,9 @@ class Progress(ProgressBar):
 
     def on_train_batch_end(self, trainer: pl.Trainer, model: Any, *_: Any) -> None:
         overdue = time.perf_counter() - self._last_line[0] > SECONDS_BETWEEN_LINES
-        self._show(trainer, model, line=overdue and model.env_steps < model.clock.epoch_end(model.config))
+        self._show(
+            trainer, model, line=overdue and model.env_steps < model.clock.epoch_end(model.config)
+        )
 
     def on_train_epoch_start(self, trainer: pl.Trainer, model: Any) -> None:
         """The evaluation at the end of an epoch comes after this callback's turn."""
@@ -81,5 +85,10 @@ class Progress(ProgressBar):
             self._last_line = (now, steps)
             speed = (steps - steps_then) / (now - then)
             left = tqdm.format_interval(max(budget - steps, 0) / speed)
-            parts = [f"{steps:,}/{budget:,} steps", *returns, f"{speed:,.0f} steps/s", f"{left} left"]
+            parts = [
+                f"{steps:,}/{budget:,} steps",
+                *returns,
+                f"{speed:,.0f} steps/s",
+                f"{left} left",
+            ]
             print(", ".join(parts), flush=True)

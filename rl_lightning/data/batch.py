@@ -26,7 +26,9 @@ class Batch:
     def map_obs(self, function: Callable[[Tensor], Tensor]) -> "Batch":
         # Spelled out, since tracing `dataclasses.replace` leaves slow guards behind.
         obs, next_obs = function(self.obs), function(self.next_obs)
-        return Batch(obs, self.action, self.reward, self.discount, next_obs, self.weight, self.extras)
+        return Batch(
+            obs, self.action, self.reward, self.discount, next_obs, self.weight, self.extras
+        )
 
     def to(self, device: torch.device, non_blocking: bool = False) -> Self:
         def moved(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

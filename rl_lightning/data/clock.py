@@ -20,7 +20,9 @@ class Clock:
 
     def epoch_end(self, config: Config) -> int:
         """An epoch is one evaluation interval."""
-        return min(config.steps, next_multiple(self.evaluated_at, config.eval_every or config.steps))
+        return min(
+            config.steps, next_multiple(self.evaluated_at, config.eval_every or config.steps)
+        )
 
     def block_ends(self, config: Config) -> Iterator[int]:
         """Where each block in the rest of this epoch stops. There is always at least one."""

@@ -57,7 +57,9 @@ class NStepWindow:
         for step in reversed(self.waiting):
             reward, discount = step.reward + step.discount * reward, step.discount * discount
             extras = {**step.extras, **ahead}
-            joined.append(Transition(step.obs, step.action, reward, discount, last.next_obs, extras))
+            joined.append(
+                Transition(step.obs, step.action, reward, discount, last.next_obs, extras)
+            )
         return joined[::-1]
 
     def state_dict(self) -> list[tuple[Any, ...]]:

@@ -47,21 +47,20 @@ class Statistics:
 
     def add_numbers(self, name: str, values: Sequence[float]) -> None:
         if values:
-            self._means[name].update(math.fsum(values) / len(values), len(values))
+            self._means[name].update(torch.tensor(values, dtype=torch.float64))
 
     def fold(self) -> list[str]:
         """Empty the piles into the means. Returns the names that held a NaN or an infinity."""
         self._captured = None
-        totals: dict[str, list[float]] = defaultdict(lambda: [0.0, 0])
+        not_finite = []
         for names, rows in self._piles.items():
-            sums = torch.stack(rows).cpu().sum(0, dtype=torch.float64).tolist()
-            for name, total in zip(names, sums, strict=True):
-                totals[name][0] += total
-                totals[name][1] += len(rows)
+            table = torch.stack(rows, 1).cpu().double()  # (names, updates)
+            for name, values, total in zip(names, table, table.sum(1).tolist(), strict=True):
+                self._means[name].update(values)
+                if not math.isfinite(total):
+                    not_finite.append(name)
         self._piles.clear()
-        for name, (total, count) in totals.items():
-            self._means[name].update(total / count, count)
-        return [name for name, (total, _) in totals.items() if not math.isfinite(total)]
+        return not_finite
 
     def take(self) -> dict[str, float]:
         """The means since the last call. A name with nothing recorded is absent, not zero."""
@@ -74,18 +73,20 @@ class Statistics:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            name: [float(metric.compute()), float(metric.weight)]
+            name: [float(metric.mean_value), float(metric.weight)]
             for name, metric in self._means.items()
-            if metric.update_called
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._means.clear()
-        for name, (mean, count) in state.items():
-            self._means[name].update(mean, count)
+        for name, (total, count) in state.items():
+            if count:
+                self._means[name].update(total)
+                self._means[name].weight.fill_(count)
 
 
 def _new_mean() -> MeanMetric:
+    # Without the NaN check, which is slow, MeanMetric ignores weights. So it is given every value.
     metric = MeanMetric(nan_strategy="disable", sync_on_compute=False)
     metric.set_dtype(torch.float64)
     return metric

@@ -26,7 +26,7 @@ def describe(space: spaces.Space) -> dict[str, Any]:
         case spaces.Tuple():
             return {"type": "Tuple", "spaces": [describe(child) for child in space]}
         case spaces.MultiBinary():
-            return {"type": "MultiBinary", "n": list(space.shape)}
+            return {"type": "MultiBinary", "n": np.array(space.n).tolist()}
         case spaces.Box():
             low, high = _compact(space.low), _compact(space.high)
             arguments = {"type": "Box", "low": low, "high": high, "shape": list(space.shape)}

@@ -58,7 +58,7 @@ class RunFolder:
             raise InputError(f"{self.path} is a file, not a folder.")
         if self.config.exists():
             raise InputError(
-                f"{self.path} holds a run already. Continue it with --resume, or choose another --out."
+                f"{self.path} holds a run already. Use --resume, or choose another --out."
             )
         if any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             raise InputError(f"{self.path} is not empty. Choose another --out.")
@@ -80,7 +80,7 @@ class RunFolder:
     def read_config(self) -> dict[str, Any]:
         if not self.config.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.config.name}.")
-        return request.nest(text.read_mapping(self.config).items())
+        return request.from_file(self.config)
 
     def write_config(self, values: dict[str, Any]) -> None:
         write_text(self.config, text.dump(values))

@@ -50,7 +50,9 @@ def _callback(entry: Any) -> pl.Callback:
         return entry
     entry = {"class_path": entry} if isinstance(entry, str) else entry
     if not isinstance(entry, dict) or entry.keys() - {"init_args"} != {"class_path"}:
-        raise InputError(f"Write a callback as {{class_path: NAME, init_args: {{...}}}}, not {entry}.")
+        raise InputError(
+            f"Write a callback as {{class_path: NAME, init_args: {{...}}}}, not {entry}."
+        )
     path = str(entry["class_path"])
     if ":" not in path:
         module, _, name = path.rpartition(".")

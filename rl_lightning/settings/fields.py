@@ -76,7 +76,7 @@ def convert(name: str, hint: Any, value: Any) -> Any:
                     adapter.validate_python(end)
             return converted
         except ValueError as error:
-            problems.append(_explain(error, reading))
+            problems.append(_explain(error))
     raise InputError(f"Bad value {value!r} for {name}: {problems[0]}.")
 
 
@@ -108,13 +108,13 @@ def _readings(hint: Any, value: Any) -> Iterator[Any]:
         yield value
 
 
-def _explain(error: ValueError, reading: Any) -> str:
+def _explain(error: ValueError) -> str:
     if not isinstance(error, pydantic.ValidationError):
         return str(error)
     details = error.errors()
     # A union reports on each of its members. Keep to the one that the user was trying to write.
     if about_schedule := [detail for detail in details if detail["loc"][:1] == ("Schedule",)]:
-        if isinstance(reading, Mapping):
+        if isinstance(details[0]["input"], Mapping):
             where = "".join(f"{part}: " for part in about_schedule[0]["loc"][1:])
             return where + about_schedule[0]["msg"].removeprefix("Value error, ").lower()
         if details[0]["type"] in ("float_parsing", "float_type"):
@@ -126,7 +126,7 @@ def _explain(error: ValueError, reading: Any) -> str:
 
 def as_plain(config: Any) -> dict[str, Any]:
     """Every setting as numbers, text, lists and mappings, which `check` reads back."""
-    return {name: plain(getattr(config, name)) for name in declared_types(type(config))}
+    return {field.name: plain(getattr(config, field.name)) for field in dataclasses.fields(config)}
 
 
 def plain(value: Any) -> Any:

@@ -1,11 +1,13 @@
 """What the user asked for in flags and config files, as one nested mapping."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError
-from rl_lightning.settings.text import parse_value
+from rl_lightning.errors import InputError, suggestion
+from rl_lightning.settings.text import parse_value, read_mapping
 
+SHIPPED = Path(__file__).parent.with_name("configs")
 SECTIONS = ("trainer", "wandb", "env_kwargs")
 """Mappings that are merged key by key. Any other value is replaced whole."""
 
@@ -31,6 +33,15 @@ def from_flags(arguments: Sequence[str]) -> dict[str, Any]:
         untyped = section in SECTIONS and not name.lower().startswith("wandb.")
         pairs.append((name, parse_value(text) if untyped and isinstance(text, str) else text))
     return nest(pairs)
+
+
+def from_file(name: str | Path) -> dict[str, Any]:
+    """Read a config file, or the one that ships under this name."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    path = Path(name) if Path(name).exists() else shipped.get(str(name))
+    if path is None:
+        raise InputError(f"There is no config file {name}.{suggestion(str(name), shipped)}")
+    return nest(read_mapping(path).items())
 
 
 def nest(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:

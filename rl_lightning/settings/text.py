@@ -74,7 +74,7 @@ def read_mapping(path: Path) -> dict[Any, Any]:
 
 
 def dump(values: Any) -> str:
-    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False)
 
 
 def inline(value: Any) -> str:

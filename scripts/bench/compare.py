@@ -1,0 +1,94 @@
+"""Alternate rl_lightning with Stable-Baselines3, each in its own process, and print the ratios."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from cells import CELLS
+
+HERE = Path(__file__).parent
+WHOLE_RUNS = ("ddpg-zoo", "td3-zoo")
+
+
+def run(*words: object, **environment: str) -> tuple[str, float]:
+    """What the process printed, and how long it lived."""
+    with tempfile.TemporaryDirectory() as scratch:
+        started = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, *map(str, words)],
+            capture_output=True,
+            text=True,
+            cwd=scratch,
+            env={**os.environ, **environment},
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
+        return done.stdout, time.perf_counter() - started
+
+
+def timed(script: str, *arguments: object) -> dict:
+    return json.loads(run(HERE / script, *arguments)[0].splitlines()[-1])
+
+
+def steady_state(name: str, rounds: int, threads: list[int]) -> str:
+    ours, peers = [], {count: [] for count in threads}
+    for _ in range(rounds):
+        mine = timed("ours.py", name)
+        ours.append(mine["steps"] / mine["seconds"])
+        for count, speeds in peers.items():
+            theirs = timed("sb3.py", name, count)
+            if (mine["steps"], mine["updates"]) != (theirs["steps"], theirs["updates"]):
+                sys.exit(f"{name}: the work differs: {mine} against {theirs}")
+            speeds.append(theirs["steps"] / theirs["seconds"])
+    best = max(peers, key=lambda count: statistics.median(peers[count]))
+    ratios = [mine / theirs for mine, theirs in zip(ours, peers[best], strict=True)]
+    return (
+        f"| {name} | {statistics.median(ours):,.0f} | "
+        f"{statistics.median(peers[best]):,.0f} ({best}) "
+        f"| {statistics.median(ratios):.1f}x | {min(ratios):.1f} to {max(ratios):.1f} |"
+    )
+
+
+def whole_run(name: str, threads: list[int]) -> str:
+    """`fit --algo X` with no other flag, with an empty compile cache and then a filled one."""
+    with tempfile.TemporaryDirectory() as cache:
+        words = ("-m", "rl_lightning.fit", "--algo", name.removesuffix("-zoo"))
+        # TMPDIR too, since Inductor keeps its precompiled headers there.
+        cold, warm = (run(*words, TORCHINDUCTOR_CACHE_DIR=cache, TMPDIR=cache)[1] for _ in range(2))
+    peer = min(run(HERE / "sb3.py", name, count)[1] for count in threads)
+    return (
+        f"| {name} | {cold:.1f} | {warm:.1f} | {peer:.1f} | {cold / peer:.2f} | {warm / peer:.2f} |"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("cells", nargs="*", help=", ".join([*CELLS, *WHOLE_RUNS]))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="for SB3 to try")
+    options = parser.parse_args()
+    names = options.cells or [*CELLS, *WHOLE_RUNS]
+    if unknown := set(names) - {*CELLS, *WHOLE_RUNS}:
+        parser.error(f"unknown cells: {', '.join(sorted(unknown))}")
+    if cells := [name for name in names if name in CELLS]:
+        print(
+            "| Cell | Ours, steps/s | SB3 (threads) | Median ratio | Range |\n|---|---|---|---|---|"
+        )
+        for name in cells:
+            print(steady_state(name, options.rounds, options.threads), flush=True)
+    if runs := [name for name in names if name in WHOLE_RUNS]:
+        print(
+            "\n| Run | Cold, s | Warm, s | SB3, s | Cold / SB3 | Warm / SB3 |\n" + "|---" * 6 + "|"
+        )
+        for name in runs:
+            print(whole_run(name, options.threads), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""One timed run of Stable-Baselines3. Prints one line of JSON."""
+
+import json
+import sys
+import time
+
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from cells import CELLS, Cell
+from stable_baselines3.common.noise import NormalActionNoise
+
+
+def build(cell: Cell):
+    model = getattr(sb3, cell.algo.upper())(
+        "MlpPolicy",
+        cell.env,
+        batch_size=cell.batch_size,
+        learning_starts=cell.warmup_steps,
+        policy_kwargs={"net_arch": [cell.width] * 2},
+        device="cpu",
+        seed=0,
+    )
+    model.action_noise = gaussian_noise(model)
+    return model
+
+
+def gaussian_noise(model) -> NormalActionNoise:
+    zeros = np.zeros(model.action_space.shape)
+    return NormalActionNoise(zeros, zeros + 0.1)
+
+
+def zoo_pendulum(algo: str) -> None:
+    """A whole run with the RL Zoo's settings for Pendulum-v1."""
+    model = getattr(sb3, algo.upper())(
+        "MlpPolicy",
+        "Pendulum-v1",
+        gamma=0.98,
+        buffer_size=200_000,
+        learning_starts=10_000,
+        learning_rate=1e-3,
+        policy_kwargs={"net_arch": [400, 300]},
+        device="cpu",
+        seed=0,
+    )
+    model.action_noise = gaussian_noise(model)
+    model.learn(20_000)
+
+
+def main(name: str, threads: str) -> None:
+    torch.set_num_threads(int(threads))
+    if name.endswith("-zoo"):
+        return zoo_pendulum(name.removesuffix("-zoo"))
+    cell = CELLS[name]
+    model = build(cell).learn(cell.settled)
+    steps, updates, started = model.num_timesteps, model._n_updates, time.perf_counter()
+    model.learn(cell.steps - cell.settled, reset_num_timesteps=False)
+    seconds = time.perf_counter() - started
+    steps, updates = model.num_timesteps - steps, model._n_updates - updates
+    print(json.dumps({"seconds": seconds, "steps": steps, "updates": updates}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,121 @@
+"""Small envs whose right answers can be worked out by hand."""
+
+import itertools
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+UNIT = spaces.Box(-1, 1, (1,))
+
+
+class Counter(gym.Env):
+    """Shows 0, 1, 2, ... in one array that it reuses, and pays `rewards` in turn."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (1,))
+
+    def __init__(self, rewards=(1, 1, 1), ending="terminated", action_space=UNIT):
+        self.rewards, self.ending, self.action_space = rewards, ending, action_space
+        self.obs = np.zeros(1, np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.obs[0] = 0
+        return self.obs, {}
+
+    def step(self, action):
+        reward = self.rewards[int(self.obs[0]) % len(self.rewards)]
+        self.obs += 1
+        over = self.obs[0] == len(self.rewards)
+        terminated = over and self.ending in ("terminated", "both")
+        truncated = over and self.ending in ("truncated", "both")
+        return self.obs, reward, terminated, truncated, {"time": float(self.obs[0])}
+
+
+class OneState(Counter):
+    """Pays 1 for ever, under a time limit of 5."""
+
+    def __init__(self, action_space=UNIT):
+        super().__init__((1,) * 5, "truncated", action_space)
+
+    def step(self, action):
+        return np.zeros(1, np.float32), *super().step(action)[1:]
+
+
+class AnySpaces(gym.Env):
+    """Shows random observations, and fails on an action outside its space."""
+
+    def __init__(self, observation_space=UNIT, action_space=UNIT, reward=0.0, log=None):
+        self.observation_space, self.action_space = observation_space, action_space
+        self.reward, self.log = reward, [] if log is None else log
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(int(self.np_random.integers(2**31)))
+        self.time = 0
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.log.append(action)
+        self.time += 1
+        return self.observation_space.sample(), self.reward, False, self.time == 7, {}
+
+
+class Match(gym.Env):
+    """One step: pays -(action - target)^2, and shows the target as `offset + unit * target`."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (1,))
+    action_space = UNIT
+
+    def __init__(self, unit=1.0, offset=0.0):
+        self.unit, self.offset = unit, offset
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.target = self.np_random.uniform(-0.8, 0.8)
+        return np.float32([self.offset + self.unit * self.target]), {}
+
+    def step(self, action):
+        obs = np.float32([self.offset + self.unit * self.target])
+        return obs, -((action[0] - self.target) ** 2), True, False, {}
+
+
+class GoesBad(Counter):
+    """At its step number `at`, returns a NaN `field`, or raises."""
+
+    def __init__(self, field, at=50, action_space=UNIT):
+        super().__init__(action_space=action_space)
+        self.field, self.at, self.steps = field, at, 0
+
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        self.steps += 1
+        if self.steps != self.at:
+            return obs, reward, *rest
+        if self.field == "raise":
+            raise OSError("the robot fell over")
+        return (
+            (obs * np.nan, reward, *rest) if self.field == "observation" else (obs, np.inf, *rest)
+        )
+
+
+class Unrepeatable(Counter):
+    """Each instance starts from another number, so replaying an episode does not restore it."""
+
+    instances = itertools.count(1)
+
+    def __init__(self):
+        super().__init__((1,) * 10)
+        self.base = 100 * next(self.instances)
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed)[0] + self.base, {}
+
+    def step(self, action):
+        obs, *rest = super().step(action)
+        return obs + self.base, *rest
+
+
+gym.register("GoesBad-v0", GoesBad)
+gym.register("Match-v0", Match)
