@@ -6,11 +6,21 @@ Names are imported on first use, so that `--help` does not wait for torch.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rl_lightning import tasks as tasks  # registers them
 from rl_lightning.registry import ALGORITHMS
 
 if TYPE_CHECKING:
     from rl_lightning.algorithms.base import Algorithm as Algorithm
     from rl_lightning.algorithms.ddpg import DDPG as DDPG
+    from rl_lightning.algorithms.dqn import DQN as DQN
+    from rl_lightning.algorithms.naf import NAF as NAF
+    from rl_lightning.algorithms.prediction import MCPrediction as MCPrediction
+    from rl_lightning.algorithms.prediction import TDPrediction as TDPrediction
+    from rl_lightning.algorithms.q_learning import QLearning as QLearning
+    from rl_lightning.algorithms.rainbow import DoubleDQN as DoubleDQN
+    from rl_lightning.algorithms.rainbow import DuelingDQN as DuelingDQN
+    from rl_lightning.algorithms.rainbow import Rainbow as Rainbow
+    from rl_lightning.algorithms.sarsa import Sarsa as Sarsa
     from rl_lightning.algorithms.td3 import TD3 as TD3
     from rl_lightning.data.batch import Batch as Batch
     from rl_lightning.runs.training import train as train

@@ -13,6 +13,15 @@ class Entry(NamedTuple):
 
 
 ALGORITHMS = {
+    "q-learning": Entry("q_learning", "QLearning", "a table of the best policy's values"),
+    "sarsa": Entry("sarsa", "Sarsa", "a table of the exploring policy's values"),
+    "mc-prediction": Entry("prediction", "MCPrediction", "a fixed policy's values, from returns"),
+    "td-prediction": Entry("prediction", "TDPrediction", "a fixed policy's values, bootstrapped"),
+    "dqn": Entry("dqn", "DQN", "deep Q-learning, with six switches"),
+    "double-dqn": Entry("rainbow", "DoubleDQN", "dqn with --double"),
+    "dueling-dqn": Entry("rainbow", "DuelingDQN", "dqn with --dueling"),
+    "rainbow": Entry("rainbow", "Rainbow", "dqn with all six switches on"),
+    "naf": Entry("naf", "NAF", "Q-learning for continuous actions, with a quadratic advantage"),
     "ddpg": Entry("ddpg", "DDPG", "deep deterministic policy gradient"),
     "td3": Entry("td3", "TD3", "DDPG with twin critics, target smoothing and a delayed actor"),
 }

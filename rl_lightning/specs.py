@@ -8,16 +8,18 @@ ActionKind = Literal["continuous", "unbounded", "discrete", "multi-discrete"]
 
 @dataclass(frozen=True)
 class ObservationSpec:
-    """A float32 vector, or a channel-first image."""
+    """A float32 vector, or a channel-first image, or the row of a table."""
 
     shape: tuple[int, ...]
-    dtype: Literal["float32", "uint8"] = "float32"
+    dtype: Literal["float32", "uint8", "int64"] = "float32"
     maximum: float = 1.0
     """The brightest value of an image."""
     has_units: bool = True
     """False for images and one-hot vectors, which are on a known scale already."""
     states: int | None = None
-    """How many different observations there are, if they can be counted."""
+    """The number of rows, for a table."""
+    frames: int = 1
+    """How many successive frames an image stacks."""
 
     @property
     def is_image(self) -> bool:

@@ -1,4 +1,4 @@
-"""Train several seeds with the public commands, and print the row of a results table.
+"""Train several seeds as `rl_lightning.fit` does, and print the row of a results table.
 
     .venv/bin/python scripts/returns.py --seeds 1 2 3 -- --algo td3 --env HalfCheetah-v5 --steps 1e5
 
@@ -6,34 +6,26 @@ Each score is the final policy's mean return over `--episodes` episodes that tra
 """
 
 import argparse
-import json
+import contextlib
 import statistics
-import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import time
 from pathlib import Path
+
+import torch
+
+from rl_lightning import Algorithm, fit
 
 EVALUATION_SEED = 1_000_000
 
 
-def command(module: str, *arguments: object) -> str:
-    words = [sys.executable, "-m", f"rl_lightning.{module}", *map(str, arguments)]
-    done = subprocess.run(words, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout
-
-
-def score(flags: list[str], seed: int, episodes: int, folder: Path) -> float:
-    run = folder / f"seed-{seed}"
-    command("fit", *flags, "--seed", seed, "--threads", 1, "--out", run)
-    report = command(
-        "evaluate", run, "--episodes", episodes, "--seed", EVALUATION_SEED + seed, "--json"
-    )
-    mean = json.loads(report.splitlines()[-1])["eval_return_mean"]
-    seconds = json.loads((run / "summary.json").read_text())["wall_seconds"]
-    print(f"seed {seed}: {mean:.2f} after {seconds:.0f} s", file=sys.stderr, flush=True)
+def score(flags: list[str], seed: int, episodes: int, run: Path) -> float:
+    started = time.perf_counter()
+    with contextlib.redirect_stdout(sys.stderr):
+        fit.main([*flags, f"--seed={seed}", f"--out={run}"])
+    mean = Algorithm.load_from_checkpoint(run).evaluate(episodes, EVALUATION_SEED + seed).mean
+    print(f"seed {seed}: {mean:.2f}, in {time.perf_counter() - started:.0f} s", file=sys.stderr)
     return mean
 
 
@@ -41,18 +33,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--episodes", type=int, default=100)
-    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--out", type=Path, help="keep the runs here")
     parser.add_argument("flags", nargs="+", help="for rl_lightning.fit, after --")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as scratch:
         folder = options.out or Path(scratch)
-        scores = list(
-            pool.map(
-                lambda seed: score(options.flags, seed, options.episodes, folder), options.seeds
-            )
-        )
-    each = ", ".join(f"{value:,.1f}" for value in scores)
+        scores = [
+            score(options.flags, seed, options.episodes, folder / f"seed-{seed}")
+            for seed in options.seeds
+        ]
+    each = "; ".join(f"{value:,.1f}" for value in scores)
     print(f"| `{' '.join(options.flags)}` | {statistics.median(scores):,.1f} | {each} |")
 
 

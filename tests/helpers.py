@@ -118,7 +118,7 @@ def batch_of(obs, action, reward, discount, next_obs, weight=None, **extras):
 
 def stored(model):
     """All that is in the model's replay buffer, oldest first until it wraps."""
-    buffer = model.experience.buffer
+    buffer = model.buffer
     return buffer.gather(torch.arange(len(buffer)).numpy(), torch.ones(len(buffer)))
 
 

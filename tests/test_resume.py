@@ -121,7 +121,7 @@ def test_a_schedule_goes_on_from_where_it_was():
 
     fit_with_a_break(make, 150)
     model = fit(make(), ckpt_path="stop.ckpt", max_epochs=1)
-    assert model.now(model.config.noise_std) == pytest.approx(0.55)
+    assert model.now("noise_std") == pytest.approx(0.55)
 
 
 def test_a_rate_given_on_resume_takes_effect():

@@ -129,8 +129,9 @@ def _inductor(graph: torch.fx.GraphModule, inputs: list[Any], device: torch.devi
         from torch._inductor.compile_fx import compile_fx  # takes a second to import
 
         from rl_lightning.acceleration.products import ChooseProducts
+        from rl_lightning.acceleration.repeats import MergeRepeats
 
-        options: dict[str, Any] = dict(_INDUCTOR)
+        options: dict[str, Any] = {**_INDUCTOR, "post_grad_custom_pre_pass": MergeRepeats()}
         if device.type == "cpu":
             options |= {**_INDUCTOR_ON_CPU, "post_grad_custom_post_pass": ChooseProducts()}
         return compile_fx(graph, inputs, config_patches=options)
@@ -138,7 +139,7 @@ def _inductor(graph: torch.fx.GraphModule, inputs: list[Any], device: torch.devi
 
 def _changed_value(code: types.CodeType) -> str:
     failures = torch._dynamo.utils.guard_failures.get(code)
-    found = re.search(r"\bmodel(\.[\w.]+)", failures[-1].reason) if failures else None
+    found = re.search(r"\bmodel(\.[\w.]+)", str(failures[-1])) if failures else None
     return f"the Python value self{found[1]}" if found else "a Python value that it reads"
 
 

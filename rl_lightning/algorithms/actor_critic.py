@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -54,7 +55,7 @@ class ActorCritic(OffPolicy):
     questions = ("actor_is_due",)
 
     def update(self, batch: Batch) -> None:
-        self.optimize("critic", self.mean_loss(batch, self.critic_loss(batch)))
+        self.optimize("critic", self.mean_loss(batch, self.critic_loss(batch), prioritize=True))
         if self.actor_is_due():
             # Batch statistics would hide from the critic any shift that all actions share.
             with running_statistics(self.critic):
@@ -90,6 +91,10 @@ class ActorCritic(OffPolicy):
         """Whether the coming update also moves the actor and the targets."""
         return True
 
+    def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
+        """The first critic's."""
+        return self.infer(self.critic[0], obs, action).reshape(len(obs), -1).mean(1)
+
     def build_networks(self) -> None:
         self.actor = self.build_actor()
         self.critic = Ensemble(self.build_critic() for _ in range(self.config.n_critics))
@@ -102,7 +107,7 @@ class ActorCritic(OffPolicy):
         """One critic: (obs, action) -> (B, ...)."""
         config = self.config
         return ActionValue(
-            self.obs_spec.shape[0],
+            self.encoder(),
             self.action_spec.size,
             config.hidden_sizes,
             action_layer=config.action_layer,

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -21,6 +21,7 @@ from rl_lightning.data.datasets import Experience
 from rl_lightning.data.evaluation import Evaluation, evaluate
 from rl_lightning.data.statistics import Statistics
 from rl_lightning.envs.make import EnvSource, resolve_id
+from rl_lightning.envs.player import Step
 from rl_lightning.envs.task import SavedEnv, Task
 from rl_lightning.errors import InputError, TrainingError
 from rl_lightning.exploration import Exploration
@@ -49,8 +50,9 @@ class Algorithm(pl.LightningModule):
         env = resolve_id(env) if isinstance(env, str) else env
         self.config, self.preset = self._configure(env if isinstance(env, str) else None, settings)
         seeding.seed_globals(self.config.seed, "construction")
-        self.task = Task(env, self.config)
+        self.task = Task(env, self.config, self.wants_table())
         self.obs_spec, self.action_spec = self.task.observations.spec, self.task.actions.spec
+        self.is_loaded = isinstance(env, SavedEnv)
         self.check_env()
         self.clock, self.statistics = Clock(), Statistics()
         self.annealed = Annealed(self.config)
@@ -59,15 +61,7 @@ class Algorithm(pl.LightningModule):
         self.exploration = self.build_exploration(
             seeding.generator(self.config.seed, "exploration")
         )
-        collector = Collector(
-            self.task,
-            self.config.num_envs,
-            self.config.seed,
-            self.clock,
-            self._collect,
-            self._reset,
-        )
-        self.experience = self.build_experience(collector)
+        self.experience = self.build_experience(Collector(self.task, self.config, self.clock, self))
         self.hparams.update(self.settings())
         self._parked_rng: dict[str, Any] | None = None
         self._ticked: float | None = None
@@ -95,8 +89,29 @@ class Algorithm(pl.LightningModule):
         """Learn from one batch."""
         raise NotImplementedError
 
+    def before_update(self) -> None:
+        """Plain Python, before each update."""
+
     def after_update(self) -> None:
         """Plain Python, after each update. `self.updates` counts that update already."""
+
+    def after_episode(self, env: int) -> None:
+        self.exploration.reset(env)
+
+    def after_step(self, steps: list[Step]) -> None:
+        """Plain Python, after each step in training, with what happened in every copy of the env."""
+
+    def extras(self, step: Step) -> Mapping[str, Any]:
+        """Numbers or arrays to store with a step. They come back in `batch.extras`."""
+        return {}
+
+    def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
+        """The return that the agent expects from canonical observations and actions."""
+        raise InputError(f"{type(self).__name__} has no Q function.")
+
+    def wants_table(self) -> bool | None:
+        """Whether observations come as row numbers. None means: if there are few enough."""
+        return False
 
     def check_env(self) -> None:
         kind = self.action_spec.kind
@@ -104,11 +119,14 @@ class Algorithm(pl.LightningModule):
             return
         classes = {name: import_class(algorithm_path(name), Algorithm) for name in ALGORITHMS}
         able = [name for name, cls in classes.items() if kind in cls.action_kinds]
+        remedies = {"unbounded": ", or give the env finite bounds."}
+        if "discrete" in self.action_kinds:
+            remedies["continuous"] = ", or set action_bins."
         raise InputError(
             f"{type(self).__name__} needs {' or '.join(self.action_kinds)} actions, but "
             f"{self.task.id or 'the env'} has {kind} ones: {self.task.action_space}. "
             + (f"Use one of {', '.join(able)}" if able else f"Try {self.default_env}")
-            + (", or give the env finite bounds." if kind == "unbounded" else ".")
+            + remedies.get(kind, ".")
         )
 
     # What an algorithm, or its user, calls
@@ -126,9 +144,9 @@ class Algorithm(pl.LightningModule):
         """Whether updates run as a compiled graph."""
         return False
 
-    def now(self, setting: float | Schedule) -> float:
+    def now(self, name: str) -> float:
         """A setting's value at this env step, for plain Python. Losses read `self.annealed`."""
-        return value_at(setting, self.clock.env_steps, self.config.steps)
+        return value_at(getattr(self.config, name), self.clock.env_steps, self.config.steps)
 
     def record(self, name: str, value: Tensor | float) -> None:
         """Log the mean of `value`, averaged until the next row. Works inside a compiled update."""
@@ -168,14 +186,14 @@ class Algorithm(pl.LightningModule):
         changed = [name for name in preset if name not in given and preset[name] != defaults[name]]
         return config, {name: plain[name] for name in changed}
 
-    def _collect(self, obs: np.ndarray) -> np.ndarray:
-        return self.act(obs)
-
-    def _reset(self, env: int) -> None:
-        self.exploration.reset(env)
+    def _on_device(self, batch: Any) -> Any:
+        return batch
 
     def _learn(self, batch: Any) -> None:
         self.update(batch)
+
+    def _start_compiling(self) -> None:
+        say("The update runs eager, not compiled: a table is faster in plain NumPy.")
 
     def _resolve_auto(self) -> dict[str, Any]:
         """Values for the settings that may be `auto`."""
@@ -192,7 +210,12 @@ class Algorithm(pl.LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saving.resume(self, checkpoint)
 
+    def configure_optimizers(self) -> Any:
+        return None
+
     def on_fit_start(self) -> None:
+        if self.config.compile:
+            self._start_compiling()
         if self.env_steps >= self.config.steps:
             self.trainer.should_stop = True
             say(f"Already at {self.env_steps:,} env steps. Give a larger `steps` to go on.")
@@ -229,8 +252,9 @@ class Algorithm(pl.LightningModule):
         self.experience.config = self.config
         try:
             for batch in block:
-                self._learn(batch)
-                clock.updates += 1
+                self.before_update()
+                self._learn(self._on_device(batch))
+                clock.updates, clock.updated_at = clock.updates + 1, clock.env_steps
                 self.after_update()
         finally:  # also after an error, because a NaN loss is the likely cause of a NaN action
             for name in self.statistics.fold():
@@ -270,15 +294,16 @@ class Algorithm(pl.LightningModule):
     def _log_row(self, evaluation: dict[str, float]) -> None:
         """Straight to the loggers: `self.log` rounds counters to float32 and skips batches."""
         self._tick()
+        self.statistics.fold()  # what callbacks have recorded since the block
         self.clock.logged_at = self.env_steps
-        schedules = {n: s for n, s in vars(self.config).items() if isinstance(s, Schedule)}
+        schedules = [name for name, v in vars(self.config).items() if isinstance(v, Schedule)]
         row = {
             "env_steps": self.env_steps,
             "updates": self.updates,
             "wall_seconds": round(self.clock.wall_seconds, 3),
             **evaluation,
             **self.statistics.take(),
-            **{f"schedule/{name}": self.now(schedule) for name, schedule in schedules.items()},
+            **{f"schedule/{name}": self.now(name) for name in schedules},
         }
         for logger in self.loggers:
             logger.log_metrics(row, step=self.env_steps)
@@ -303,12 +328,17 @@ class Algorithm(pl.LightningModule):
 
     # What a checkpoint holds beside the tensors of `state_dict`
 
+    def _stateful_modules(self) -> dict[str, Any]:
+        """Submodules with Python state of their own, such as running statistics."""
+        return {n: m for n, m in self.named_modules() if hasattr(m, "python_state")}
+
     def policy_state(self) -> dict[str, Any]:
         """What belongs with the weights in every checkpoint."""
-        return {}
+        return {name: module.python_state() for name, module in self._stateful_modules().items()}
 
     def load_policy_state(self, state: dict[str, Any]) -> None:
-        pass
+        for name, module in self._stateful_modules().items():
+            module.load_python_state(state[name])
 
     def training_state(self) -> dict[str, Any]:
         """What only resuming needs. NumPy values are welcome."""

@@ -1,26 +1,20 @@
 """DDPG: Lillicrap et al. 2015, "Continuous control with deep reinforcement learning"."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from torch import Tensor, nn
 
 from rl_lightning.algorithms.actor_critic import ActorCritic, ActorCriticConfig
 from rl_lightning.data.batch import Batch
-from rl_lightning.exploration import ActionNoise, GaussianNoise, OrnsteinUhlenbeckNoise
+from rl_lightning.exploration import ActionNoise, NoiseConfig
 from rl_lightning.networks.continuous import DeterministicActor
-from rl_lightning.settings.config import Annealed, Fraction
 
 
 @dataclass(frozen=True)
-class DDPGConfig(ActorCriticConfig):
-    noise: Literal["gaussian", "ou"] = "gaussian"
-    """Exploration noise: independent, or an Ornstein-Uhlenbeck process."""
-    noise_std: Annealed = 0.1
-    """The scale of that noise, where actions span [-1, 1]."""
-    ou_theta: Fraction = 0.15
-    """The share of the Ornstein-Uhlenbeck noise that fades with each step."""
+class DDPGConfig(ActorCriticConfig, NoiseConfig):
+    pass
 
 
 class DDPG(ActorCritic):
@@ -44,8 +38,7 @@ class DDPG(ActorCritic):
 
     def explore(self, obs: np.ndarray) -> np.ndarray:
         """a = mu(s) + noise (eq. 7)."""
-        noise = self.now(self.config.noise_std) * self.exploration.sample()
-        return np.minimum(np.maximum(self.infer(self.policy, obs) + noise, -1), 1)
+        return self.exploration.perturb(self.act_greedily(obs), self.now("noise_std"))
 
     def build_networks(self) -> None:
         super().build_networks()
@@ -55,7 +48,7 @@ class DDPG(ActorCritic):
         """obs -> action in [-1, 1]."""
         config = self.config
         return DeterministicActor(
-            self.obs_spec.shape[0],
+            self.encoder(),
             self.action_spec.size,
             config.hidden_sizes,
             norm=config.norm,
@@ -63,7 +56,4 @@ class DDPG(ActorCritic):
         )
 
     def build_exploration(self, rng: np.random.Generator) -> ActionNoise:
-        shape = (self.config.num_envs, self.action_spec.size)
-        if self.config.noise == "ou":
-            return OrnsteinUhlenbeckNoise(shape, rng, self.config.ou_theta)
-        return GaussianNoise(shape, rng)
+        return self.config.build_noise((self.config.num_envs, self.action_spec.size), rng)

@@ -16,8 +16,10 @@ from rl_lightning.acceleration.compiler import Compiler
 from rl_lightning.algorithms import trainer_setup
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.algorithms.optimizers import LR_SETTING, Optimizers
+from rl_lightning.data.batch import as_tensor
 from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
+from rl_lightning.networks.encoders import Encoder, conv_encoder
 from rl_lightning.networks.scaling import ObservationScaler
 from rl_lightning.settings.config import NetworkConfig
 
@@ -50,7 +52,15 @@ class NeuralAlgorithm(Algorithm):
         """The actions of evaluation and `predict`, for a batch of scaled observations."""
         raise NotImplementedError
 
+    def build_encoder(self) -> nn.Module | None:
+        """What comes before a network's hidden layers: scaled observations to (B, features)."""
+        return conv_encoder(self.obs_spec.shape) if self.obs_spec.is_image else None
+
     # What an algorithm, or its variant, calls
+
+    def encoder(self) -> Encoder:
+        """A new encoder, with its width: each network has one of its own."""
+        return Encoder.measure(self.build_encoder(), self.obs_spec.shape)
 
     @property
     def compiled(self) -> bool:
@@ -68,8 +78,7 @@ class NeuralAlgorithm(Algorithm):
 
     def _setting_now(self, name: str) -> float:
         """A learning rate that is left unset, such as `critic_lr`, is `lr`."""
-        setting = getattr(self.config, name)
-        return self.now(self.config.lr if setting is None else setting)
+        return self.now("lr" if getattr(self.config, name) is None else name)
 
     def optimizer(self, name: str) -> Optimizer:
         return self._named[name].optimizer
@@ -105,12 +114,14 @@ class NeuralAlgorithm(Algorithm):
                 if part in fresh:
                     soft_update(target_part, part, 1.0)
 
-    def infer(self, function: Callable[[Tensor], Tensor], obs: np.ndarray) -> np.ndarray:
+    def infer(
+        self, function: Callable[..., Tensor], obs: np.ndarray, *more: np.ndarray
+    ) -> np.ndarray:
         """`function` of canonical observations: scaled, in eval mode, in float32, no gradient."""
         device = self._device
         if torch.is_autocast_enabled(device.type):
             with torch.autocast(device.type, enabled=False):
-                return self.infer(function, obs)
+                return self.infer(function, obs, *more)
         # This runs at every env step, where `eval()` and `train()` would cost more than the actor.
         modules = self._in_train_mode or self._modules_in_train_mode()
         grad_was_enabled = torch.is_grad_enabled()
@@ -120,7 +131,8 @@ class NeuralAlgorithm(Algorithm):
                 attributes["training"] = False
             inputs = torch.from_numpy(obs)
             inputs = inputs if device.type == "cpu" else inputs.to(device)
-            return function(self.scaler.forward(inputs)).numpy(force=True)
+            others = [as_tensor(array).to(device) for array in more]
+            return function(self.scaler.forward(inputs), *others).numpy(force=True)
         finally:
             torch._C._set_grad_enabled(grad_was_enabled)
             for attributes in modules:
@@ -151,9 +163,10 @@ class NeuralAlgorithm(Algorithm):
         """The batch as `update` sees it. Buffers hold observations unscaled."""
         return batch.map_obs(self.scaler.forward)
 
+    def _on_device(self, batch: Any) -> Any:
+        return batch if self._device.type == "cpu" else self.trainer.strategy.batch_to_device(batch)
+
     def _learn(self, batch: Any) -> None:
-        if self._device.type != "cpu":
-            batch = self.trainer.strategy.batch_to_device(batch)
         if self.annealed.refresh(self.config, self.clock.env_steps):
             self._named.follow(self._setting_now)
         answers = tuple([bool(getattr(self, question)()) for question in self.questions])
@@ -191,13 +204,14 @@ class NeuralAlgorithm(Algorithm):
         }
 
     def configure_optimizers(self) -> Any:
-        return self._named.all()
+        return self._named.all() or None
+
+    def _start_compiling(self) -> None:
+        self.compiler.start(_whole_update, self.device)
 
     def on_fit_start(self) -> None:
-        super().on_fit_start()
         self.compiler.stop()
-        if self.config.compile:
-            self.compiler.start(_whole_update, self.device)
+        super().on_fit_start()
 
     def on_train_start(self) -> None:
         super().on_train_start()
@@ -219,12 +233,6 @@ class NeuralAlgorithm(Algorithm):
         finally:
             torch.set_autocast_cache_enabled(True)
         trainer_setup.count_optimizer_steps(self.trainer, self._untracked_steps)
-
-    def policy_state(self) -> dict[str, Any]:
-        return {"scaler": self.scaler.training_state()}
-
-    def load_policy_state(self, state: dict[str, Any]) -> None:
-        self.scaler.load_training_state(state["scaler"])
 
     def training_state(self) -> dict[str, Any]:
         return {**super().training_state(), "compiler": self.compiler.state_dict()}

@@ -1,6 +1,5 @@
 """The base of the algorithms that learn from a replay buffer."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,11 +10,19 @@ from rl_lightning import seeding
 from rl_lightning.algorithms.neural import Network, NeuralAlgorithm
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
-from rl_lightning.data.datasets import ReplayExperience
+from rl_lightning.data.datasets import Experience, ReplayExperience
+from rl_lightning.data.frames import FrameStore
+from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
 from rl_lightning.data.replay import ReplayBuffer
-from rl_lightning.envs.player import Step
+from rl_lightning.exploration import random_actions
 from rl_lightning.functional.targets import weighted_mean
-from rl_lightning.settings.config import AnnealedFraction, Count, NetworkConfig, PositiveCount
+from rl_lightning.settings.config import (
+    AnnealedFraction,
+    Count,
+    Fraction,
+    NetworkConfig,
+    PositiveCount,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,12 @@ class OffPolicyConfig(NetworkConfig):
     """Updates in each round."""
     n_step: PositiveCount = 1
     """Real rewards in a target before it bootstraps."""
+    prioritized: bool = False
+    """Replay transitions in proportion to a power of their TD error (Schaul et al. 2016)."""
+    priority_exponent: Fraction = 0.6
+    """That power, alpha. 0 is uniform replay."""
+    importance_exponent: AnnealedFraction = 0.6
+    """beta: how far importance weights undo the bias of prioritised replay."""
     target_networks: bool = True
     """Bootstrap from slow copies of the networks. If false, from the networks themselves."""
     tau: AnnealedFraction = 0.005
@@ -41,35 +54,51 @@ class OffPolicyConfig(NetworkConfig):
 class OffPolicy(NeuralAlgorithm):
     Config: ClassVar[Any] = OffPolicyConfig
     config: OffPolicyConfig
-    experience: ReplayExperience
 
     def explore(self, obs: np.ndarray) -> np.ndarray:
         """The actions to train with once the warm-up is over."""
         raise NotImplementedError
 
-    def extras(self, step: Step) -> Mapping[str, Any]:
-        """Numbers or arrays to store with a step. They come back in `batch.extras`."""
-        return {}
-
-    def build_experience(self, collector: Collector) -> ReplayExperience:
-        buffer = ReplayBuffer(
-            self.config.buffer_size, seeding.generator(self.config.seed, "replay")
-        )
-        return ReplayExperience(collector, self.config, buffer, self.extras)
+    def build_experience(self, collector: Collector) -> Experience:
+        config, spec, frames = self.config, self.obs_spec, None
+        if spec.is_image:
+            frames = FrameStore(spec, config.buffer_size, config.num_envs, config.n_step)
+        rng = seeding.generator(config.seed, "replay")
+        self.buffer: ReplayBuffer
+        if config.prioritized:
+            self.buffer = PrioritizedReplay(
+                config.buffer_size,
+                rng,
+                frames,
+                alpha=config.priority_exponent,
+                beta=lambda: self.now("importance_exponent"),
+            )
+        else:
+            self.buffer = ReplayBuffer(config.buffer_size, rng, frames)
+        return ReplayExperience(collector, config, self.extras, self.buffer)
 
     def act(self, obs: np.ndarray) -> np.ndarray:
         self.scaler.observe(obs)
         self.scaler.refresh_if_due()
         if self.clock.env_steps >= self.config.warmup_steps:
             return self.explore(obs)
-        rng, size = self.exploration.rng, self.action_spec.size
-        if self.action_spec.kind == "discrete":
-            return rng.integers(size, size=len(obs))
-        return rng.uniform(-1, 1, (len(obs), size))
+        return random_actions(self.action_spec, len(obs), self.exploration.rng)
 
     def target_for(self, network: Network) -> Network:
         return self.make_target(network) if self.config.target_networks else network
 
-    def mean_loss(self, batch: Batch, loss: Tensor) -> Tensor:
-        """Weight and average a loss that has one value per sample."""
-        return weighted_mean(loss, batch.weight)
+    def mean_loss(self, batch: Batch, loss: Tensor, prioritize: bool = False) -> Tensor:
+        """Weight and average a loss that has one value per sample, and let it set priorities."""
+        mean = weighted_mean(loss, batch.weight)
+        if prioritize and PRIORITY in batch.extras:
+            batch.extras[PRIORITY].copy_(self.priority(loss.detach().abs()))
+        return mean
+
+    def priority(self, loss: Tensor) -> Tensor:
+        """The size of the TD error behind each sample's `critic_loss`."""
+        return loss.sqrt()
+
+    def _learn(self, batch: Batch) -> None:
+        super()._learn(batch)
+        if PRIORITY in batch.extras and isinstance(self.buffer, PrioritizedReplay):
+            self.buffer.reprioritize(batch.extras[PRIORITY].numpy(force=True))

@@ -79,6 +79,8 @@ class Optimizers:
 
     def attach(self, trainer: pl.Trainer) -> None:
         """Take up the Trainer's optimizers, which `configure_optimizers` may have swapped."""
+        if not self._named():
+            return  # Lightning has put in a stand-in
         names = {named.parameters()[0]: name for name, named in self._named().items()}
         steppers = trainer.strategy._lightning_optimizers
         for index, (optimizer, stepper) in enumerate(

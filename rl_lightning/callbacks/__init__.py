@@ -1,1 +1,6 @@
 """Lightning callbacks that watch a run."""
+
+from rl_lightning.callbacks.overestimation import OverEstimation
+from rl_lightning.callbacks.progress import Progress
+
+__all__ = ["OverEstimation", "Progress"]

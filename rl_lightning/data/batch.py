@@ -1,11 +1,14 @@
 """What `update` learns from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from rl_lightning.data.n_step import Transition
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,16 @@ class Batch:
             }
 
         return replace(self, **moved(vars(self)), extras=moved(self.extras))
+
+
+def as_tensor(values: Any) -> Tensor:
+    """Floats become float32. Integers and booleans stay as they are."""
+    array = np.array(values)
+    return torch.from_numpy(array.astype(np.float32) if array.dtype.kind == "f" else array)
+
+
+def collate(transitions: Sequence[Transition]) -> Batch:
+    *columns, extras = zip(*transitions, strict=True)
+    obs, action, reward, discount, next_obs = map(as_tensor, columns)
+    named = {name: as_tensor([one[name] for one in extras]) for name in extras[0]}
+    return Batch(obs, action, reward, discount, next_obs, torch.ones(len(reward)), named)

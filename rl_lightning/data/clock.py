@@ -17,6 +17,7 @@ class Clock:
     wall_seconds: float = 0.0
     evaluated_at: int = 0
     logged_at: int = 0
+    updated_at: int = 0
 
     def epoch_end(self, config: Config) -> int:
         """An epoch is one evaluation interval."""

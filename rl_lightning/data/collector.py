@@ -1,7 +1,6 @@
 """Stepping the training envs."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,25 +10,25 @@ from rl_lightning.envs.player import NotFiniteError, Player, Step
 from rl_lightning.envs.task import Task
 from rl_lightning.errors import TrainingError
 from rl_lightning.messages import say
+from rl_lightning.settings.config import Config
 
-Act = Callable[[np.ndarray], np.ndarray]
-"""Canonical observations, one per env, to canonical actions."""
+
+class Agent(Protocol):
+    """All that the data layer knows about an algorithm."""
+
+    def act(self, obs: np.ndarray) -> np.ndarray: ...
+
+    def after_step(self, steps: list[Step]) -> None: ...
+
+    def after_episode(self, env: int) -> None: ...
 
 
 class Collector:
     """Steps every copy of the env once per call, and resets a copy as soon as its episode ends."""
 
-    def __init__(
-        self,
-        task: Task,
-        num_envs: int,
-        seed: int,
-        clock: Clock,
-        act: Act,
-        on_episode_end: Callable[[int], None],
-    ) -> None:
-        self.task, self.num_envs, self.seed, self.clock = task, num_envs, seed, clock
-        self.act, self.on_episode_end = act, on_episode_end
+    def __init__(self, task: Task, config: Config, clock: Clock, agent: Agent) -> None:
+        self.task, self.clock, self.agent = task, clock, agent
+        self.num_envs, self.seed = config.num_envs, config.seed
         self.players: list[Player] = []
         self.finished: list[tuple[float, int]] = []
         """The return and length of each episode that has ended, until someone takes them."""
@@ -46,7 +45,7 @@ class Collector:
                 elif not player.restore(self._parked[env]):
                     lost.append(env)
                     player.reset(seeding.derive(self.seed, f"env at {self.clock.env_steps}", env))
-                    self.on_episode_end(env)
+                    self.agent.after_episode(env)
         except NotFiniteError as error:
             raise self._dated(error, self.clock.env_steps) from None
         if lost:
@@ -63,7 +62,7 @@ class Collector:
         self.players = []
 
     def step(self) -> list[Step]:
-        actions = self.act(np.array([player.obs for player in self.players]))
+        actions = self.agent.act(np.array([player.obs for player in self.players]))
         steps = []
         for env, player in enumerate(self.players):
             try:
@@ -71,11 +70,12 @@ class Collector:
                 if step.terminated or step.truncated:
                     self.finished.append((player.score, player.length))
                     player.reset()
-                    self.on_episode_end(env)
+                    self.agent.after_episode(env)
             except NotFiniteError as error:
                 raise self._dated(error, self.clock.env_steps + env + 1) from None
             steps.append(step)
         self.clock.env_steps += len(steps)
+        self.agent.after_step(steps)
         return steps
 
     @staticmethod

@@ -1,16 +1,20 @@
 """The IterableDatasets, which step the envs as their batches are consumed."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from torch.utils.data import IterableDataset
 
-from rl_lightning.data.batch import Batch
+from rl_lightning.data.batch import Batch, collate
 from rl_lightning.data.collector import Collector
-from rl_lightning.data.n_step import NStepWindow
+from rl_lightning.data.n_step import NStepWindow, Transition
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.envs.player import Step
 from rl_lightning.settings.schedule import crossings
+
+Extras = Callable[[Step], Mapping[str, Any]]
 
 
 class Experience(IterableDataset[Iterator[Any]]):
@@ -56,26 +60,65 @@ class Experience(IterableDataset[Iterator[Any]]):
         self.collector.load_state_dict(state["envs"])
 
 
-class ReplayExperience(Experience):
+class TransitionExperience(Experience):
+    """Steps become n-step transitions. A subclass says where those go, and what comes back."""
+
+    def __init__(self, collector: Collector, config: Any, extras: Extras) -> None:
+        super().__init__(collector, config)
+        self.extras = extras
+        n_step = config.n_step or math.inf
+        self.windows = [NStepWindow(n_step, config.gamma) for _ in range(config.num_envs)]
+
+    def keep(self, transition: Transition) -> None:
+        raise NotImplementedError
+
+    def collect(self) -> None:
+        for env, step in enumerate(self.collector.step()):
+            for transition in self.windows[env].push(
+                self.stored_form(env, step), self.extras(step)
+            ):
+                self.keep(transition)
+
+    def stored_form(self, env: int, step: Step) -> Step:
+        return step
+
+    def truncate(self, env: int) -> None:
+        for transition in self.windows[env].flush():
+            self.keep(transition)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "windows": [window.state_dict() for window in self.windows]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        for window, saved in zip(self.windows, state["windows"], strict=True):
+            window.load_state_dict(saved)
+
+
+class ReplayExperience(TransitionExperience):
     """After the warm-up, `updates_per_train` batches from replay every `train_every` env steps."""
 
     def __init__(
-        self,
-        collector: Collector,
-        config: Any,
-        buffer: ReplayBuffer,
-        extras: Callable[[Step], Mapping[str, Any]],
+        self, collector: Collector, config: Any, extras: Extras, buffer: ReplayBuffer
     ) -> None:
-        super().__init__(collector, config)
-        self.buffer, self.extras = buffer, extras
-        self.windows = [NStepWindow(config.n_step, config.gamma) for _ in range(config.num_envs)]
+        super().__init__(collector, config, extras)
+        self.buffer = buffer
+
+    def keep(self, transition: Transition) -> None:
+        self.buffer.add(transition)
+
+    def stored_form(self, env: int, step: Step) -> Step:
+        return step if self.buffer.frames is None else self.buffer.frames.store(env, step)
+
+    def truncate(self, env: int) -> None:
+        super().truncate(env)
+        if self.buffer.frames is not None:
+            self.buffer.frames.end_episode(env)
 
     def advance(self) -> Iterator[Batch]:
         before = self.clock.env_steps
-        for window, step in zip(self.windows, self.collector.step(), strict=True):
-            for transition in window.push(step, self.extras(step)):
-                self.buffer.add(transition)
-        if len(self.buffer):
+        self.collect()
+        if self.buffer.added:
             for _ in range(self._updates_between(before, self.clock.env_steps)):
                 yield self.buffer.sample(self.config.batch_size)
 
@@ -87,16 +130,48 @@ class ReplayExperience(Experience):
     def planned_updates(self) -> int:
         return self._updates_between(0, self.config.steps)
 
-    def truncate(self, env: int) -> None:
-        for transition in self.windows[env].flush():
-            self.buffer.add(transition)
-
     def state_dict(self) -> dict[str, Any]:
-        windows = [window.state_dict() for window in self.windows]
-        return {**super().state_dict(), "windows": windows, "buffer": self.buffer.state_dict()}
+        return {**super().state_dict(), "buffer": self.buffer.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.buffer.load_state_dict(state["buffer"])
-        for window, saved in zip(self.windows, state["windows"], strict=True):
-            window.load_state_dict(saved)
+
+
+class StreamExperience(TransitionExperience):
+    """No replay: each transition is learned from once, in order, as soon as its batch is full.
+
+    With no `batch_size`, the transitions come one by one and as plain numbers, for a table.
+    """
+
+    def __init__(
+        self,
+        collector: Collector,
+        config: Any,
+        extras: Extras,
+        batch_size: int | None,
+        skip: int = 0,
+    ) -> None:
+        super().__init__(collector, config, extras)
+        self.batch_size, self.skip = batch_size, skip
+        self.queue: deque[Transition] = deque()
+
+    def keep(self, transition: Transition) -> None:
+        if self.clock.env_steps > self.skip:
+            self.queue.append(transition)
+
+    def advance(self) -> Iterator[Batch | Transition]:
+        self.collect()
+        queue, size = self.queue, self.batch_size
+        while len(queue) >= (size or 1):
+            yield collate([queue.popleft() for _ in range(size)]) if size else queue.popleft()
+
+    def planned_updates(self) -> int:
+        return int(max(self.config.steps - self.skip, 0) // (self.batch_size or 1))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "queue": [tuple(transition) for transition in self.queue]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.queue = deque(Transition(*fields) for fields in state["queue"])

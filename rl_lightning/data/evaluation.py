@@ -1,6 +1,7 @@
 """Evaluation episodes, on an env and seeds of their own."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_lightning import seeding
-from rl_lightning.data.collector import Act
 from rl_lightning.envs.player import NotFiniteError, Player, Step
 from rl_lightning.envs.task import Task
 from rl_lightning.errors import TrainingError
+
+Act = Callable[[np.ndarray], np.ndarray]
+"""A batch of canonical observations to canonical actions."""
 
 DEFAULT_CAP = 10_000
 """Where an episode is cut if the env has no time limit."""
@@ -49,29 +52,32 @@ def evaluate(
     episodes: int,
     seed: int,
     max_steps: int | None = None,
-    on_step: Callable[[Player, Step], None] | None = None,
 ) -> Evaluation:
     """Play whole episodes, one after another. Episode i starts alike in every evaluation."""
     returns, lengths, cut = [], [], 0
     with seeding.globals_preserved(), closing(Player(task)) as player:
         seeding.seed_globals(seed, "evaluation")
-        has_limit = player.env.spec is not None and player.env.spec.max_episode_steps is not None
-        cap = max_steps or (math.inf if has_limit else DEFAULT_CAP)
+        cap = episode_cap(player, max_steps)
         for episode in range(episodes):
-            for step in _play(player, policy, seeding.derive(seed, "evaluation env", episode), cap):
-                if on_step is not None:
-                    on_step(player, step)
+            episode_seed = seeding.derive(seed, "evaluation env", episode)
+            [step] = deque(play(player, policy, episode_seed, cap), maxlen=1)
             returns.append(player.score)
             lengths.append(player.length)
             cut += not (step.terminated or step.truncated)
     return Evaluation(returns, lengths, cut)
 
 
-def _play(player: Player, policy: Act, seed: int, cap: float) -> Iterator[Step]:
+def episode_cap(player: Player, max_steps: int | None) -> float:
+    has_limit = player.env.spec is not None and player.env.spec.max_episode_steps is not None
+    return max_steps or (math.inf if has_limit else DEFAULT_CAP)
+
+
+def play(player: Player, policy: Act, seed: int, cap: float) -> Iterator[Step]:
+    """The steps of one episode."""
     try:
         player.reset(seed)
         while player.length < cap:
-            step = player.step(policy(player.obs[None])[0])
+            step = player.step(policy(np.array([player.obs]))[0])
             yield step
             if step.terminated or step.truncated:
                 return

@@ -39,7 +39,7 @@ class NStepWindow:
             return self.flush()
         if len(self.waiting) < self.n:
             return []
-        complete = self._joined()[0]
+        complete = self._joined(first_only=True)[0]
         del self.waiting[0]
         return [complete]
 
@@ -49,17 +49,18 @@ class NStepWindow:
         self.waiting = []
         return complete
 
-    def _joined(self) -> list[Transition]:
+    def _joined(self, first_only: bool = False) -> list[Transition]:
         """For each waiting step, the transition from it to the end of the window."""
         last = self.waiting[-1]
         ahead = {name: value for name, value in last.extras.items() if name.startswith("next_")}
         joined, reward, discount = [], 0.0, 1.0
         for step in reversed(self.waiting):
             reward, discount = step.reward + step.discount * reward, step.discount * discount
-            extras = {**step.extras, **ahead}
-            joined.append(
-                Transition(step.obs, step.action, reward, discount, last.next_obs, extras)
-            )
+            if not first_only or step is self.waiting[0]:
+                extras = {**step.extras, **ahead}
+                joined.append(
+                    Transition(step.obs, step.action, reward, discount, last.next_obs, extras)
+                )
         return joined[::-1]
 
     def state_dict(self) -> list[tuple[Any, ...]]:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from rl_lightning.data.batch import Batch
+from rl_lightning.data.frames import FrameStore
 from rl_lightning.data.n_step import Transition
 from rl_lightning.errors import TrainingError
 
@@ -19,8 +20,12 @@ class ReplayBuffer:
     they fill.
     """
 
-    def __init__(self, capacity: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, capacity: int, rng: np.random.Generator, frames: FrameStore | None = None
+    ) -> None:
         self.capacity, self.rng = capacity, rng
+        self.frames = frames
+        """With images, `obs` and `next_obs` hold the numbers of frames in here."""
         self.added = 0
         self.columns: dict[str, np.ndarray] = {}
         self.extras: dict[str, np.ndarray] = {}
@@ -69,15 +74,17 @@ class ReplayBuffer:
         return self.gather(slots, self._ones)
 
     def gather(self, slots: np.ndarray, weight: torch.Tensor) -> Batch:
-        obs, action, reward, discount, next_obs = [
-            torch.from_numpy(column.take(slots, 0)) for column in self.columns.values()
-        ]
+        rows = [column.take(slots, 0) for column in self.columns.values()]
+        if self.frames is not None:
+            rows[0], rows[-1] = self.frames.stack(rows[0]), self.frames.stack(rows[-1])
+        obs, action, reward, discount, next_obs = map(torch.from_numpy, rows)
         extras = {name: torch.from_numpy(c.take(slots, 0)) for name, c in self.extras.items()}
         return Batch(obs, action, reward, discount, next_obs, weight, extras)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "added": self.added,
+            "frames": self.frames and self.frames.state_dict(),
             "rng": self.rng.bit_generator.state,
             "columns": {name: column[: len(self)] for name, column in self.columns.items()},
             "extras": {name: column[: len(self)] for name, column in self.extras.items()},
@@ -85,6 +92,8 @@ class ReplayBuffer:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.added = state["added"]
+        if self.frames is not None:
+            self.frames.load_state_dict(state["frames"])
         self.rng.bit_generator.state = state["rng"]
         self.columns = {name: self._grown(rows) for name, rows in state["columns"].items()}
         self.extras = {name: self._grown(rows) for name, rows in state["extras"].items()}

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from rl_lightning.errors import InputError
 from rl_lightning.specs import ActionSpec
 
+LARGEST_GRID = 4_096
 _NO_BOUND = 1e30
 """Envs also spell "unbounded" as the largest float32."""
 
@@ -16,6 +17,8 @@ class Actions(Protocol):
     spec: ActionSpec
 
     def decode(self, action: np.ndarray) -> Any: ...
+
+    def encode(self, action: Any) -> Any: ...
 
 
 class BoxActions:
@@ -34,6 +37,33 @@ class BoxActions:
         scaled = np.minimum(np.maximum(self.centre + self.radius * action, self.low), self.high)
         return (scaled.round() if self.whole else scaled).astype(self.dtype).reshape(self.shape)
 
+    def encode(self, action: Any) -> np.ndarray:
+        return (np.ravel(action) - self.centre) / np.where(self.radius > 0, self.radius, 1)
+
+
+class GridActions:
+    """A Box as the points of an even grid that includes its corners."""
+
+    def __init__(self, space: spaces.Space, bins: int) -> None:
+        if not isinstance(space, spaces.Box) or BoxActions(space).spec.kind != "continuous":
+            raise InputError(f"action_bins needs Box actions with finite bounds, not {space}.")
+        self.box = BoxActions(space)
+        grid = (bins,) * self.box.spec.size
+        if bins**self.box.spec.size > LARGEST_GRID:
+            raise InputError(
+                f"{bins} action_bins in each of {self.box.spec.size} dimensions make "
+                f"{bins**self.box.spec.size:,} actions, and the limit is {LARGEST_GRID:,}. "
+                "Use fewer bins, or an algorithm for continuous actions."
+            )
+        self.points = np.linspace(-1, 1, bins)[np.indices(grid).reshape(len(grid), -1).T]
+        self.spec = ActionSpec("discrete", len(self.points))
+
+    def decode(self, action: np.ndarray) -> np.ndarray:
+        return self.box.decode(self.points[action])
+
+    def encode(self, action: Any) -> int:
+        return int(np.square(self.points - self.box.encode(action)).sum(1).argmin())
+
 
 class DiscreteActions:
     def __init__(self, space: spaces.Discrete) -> None:
@@ -42,6 +72,9 @@ class DiscreteActions:
 
     def decode(self, action: np.ndarray) -> int:
         return int(action) + self.start
+
+    def encode(self, action: Any) -> int:
+        return int(action) - self.start
 
 
 class MultiDiscreteActions:
@@ -56,8 +89,13 @@ class MultiDiscreteActions:
     def decode(self, action: np.ndarray) -> np.ndarray:
         return (action.reshape(self.shape) + self.start).astype(self.dtype)
 
+    def encode(self, action: Any) -> np.ndarray:
+        return (np.asarray(action, np.int64) - self.start).ravel()
 
-def actions_for(space: spaces.Space) -> Actions:
+
+def actions_for(space: spaces.Space, bins: int | None = None) -> Actions:
+    if bins is not None:
+        return GridActions(space, bins)
     match space:
         case spaces.Box():
             return BoxActions(space)

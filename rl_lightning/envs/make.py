@@ -1,15 +1,19 @@
 """From an id or a function to an env with the run's wrappers."""
 
+import copy
 import importlib
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+from gymnasium.envs.registration import get_env_id
 
-from rl_lightning.envs.wrappers import RepeatAction
+from rl_lightning import tasks
+from rl_lightning.envs.wrappers import ObserveFrames, RepeatAction
 from rl_lightning.errors import InputError, suggestion
 from rl_lightning.messages import say
 from rl_lightning.registry import import_module
@@ -17,37 +21,64 @@ from rl_lightning.settings.config import EnvConfig
 
 EnvSource = str | Callable[..., gym.Env]
 
+_ATARI = ("ale-py", "opencv-python-headless")
 _PACKAGES = {
-    "gymnasium.envs.mujoco": "gymnasium[mujoco]",
-    "gymnasium.envs.box2d": "gymnasium[box2d]",
+    "mujoco": ("gymnasium[mujoco]",),
+    "Box2D": ("gymnasium[box2d]",),
+    "pygame": ("gymnasium[classic-control]",),
+    "ale_py": _ATARI,
+    "cv2": _ATARI,
+    "minatar.gym": ("minatar",),
 }
-"""What to install for the envs whose entry point holds the key."""
+"""What to install to get each module."""
 
 
 def resolve_id(name: str) -> str:
-    """The registered id that `name` means: letter case is free, and so is the version."""
+    """The registered id that `name` means. Letter case is free; version and namespace optional."""
     module, colon, env_id = name.strip().rpartition(":")
     if colon:
         import_module(module)
+    if env_id not in gym.registry:
+        _register_family(env_id)
     if env_id in gym.registry:
         return module + colon + env_id
-    for registered in gym.registry:
-        namespace, stem, _ = parse_env_id(registered)
-        if env_id.lower() == registered.lower():
-            return module + colon + registered
-        if env_id.lower() == get_env_id(namespace, stem, None).lower():
-            return (
-                module + colon + get_env_id(namespace, stem, find_highest_version(namespace, stem))
-            )
-    raise InputError(
-        f"Unknown env {name!r}.{suggestion(env_id, gym.registry)} "
-        "Give an env of your own as module:id."
-    )
+    matches = []
+    for spec in gym.registry.values():
+        spellings = [spec.id, get_env_id(spec.namespace, spec.name, None)]
+        if spec.namespace == tasks.NAMESPACE:
+            spellings += [spec.name, get_env_id(None, spec.name, spec.version)]
+        if env_id.lower() in map(str.lower, spellings):
+            matches.append(spec)
+    if not matches:
+        raise InputError(
+            f"Unknown env {name!r}.{suggestion(env_id, gym.registry)} "
+            "Give an env of your own as module:id."
+        )
+    return module + colon + max(matches, key=lambda s: (not s.namespace, s.version or 0)).id
+
+
+def _register_family(env_id: str) -> None:
+    """Atari and MinAtar are known to Gymnasium only once their packages are imported."""
+    lower = env_id.lower()
+    if lower.startswith("ale/") or "noframeskip-v" in lower:
+        _require("ale_py", env_id)
+    elif lower.startswith("minatar/") and "MinAtar/Breakout-v0" not in gym.registry:
+        _require("minatar.gym", env_id).register_envs()
+
+
+def _require(module: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        command = shlex.join([sys.executable, "-m", "pip", "install", *_PACKAGES[module]])
+        raise InputError(
+            f"{purpose} needs a package that is not installed. Run: {command}"
+        ) from None
 
 
 def make_env(source: EnvSource, config: EnvConfig) -> gym.Env:
     if isinstance(source, str):
-        env = _from_id(source, config)
+        env = _from_id(resolve_id(source).rpartition(":")[2], config)
     elif callable(source):
         env = source(**config.env_kwargs)
     else:
@@ -60,40 +91,61 @@ def make_env(source: EnvSource, config: EnvConfig) -> gym.Env:
         raise InputError(f"The env function returned a {type(env).__name__}, not a gymnasium.Env.")
     if config.action_repeat > 1:
         env = RepeatAction(env, config.action_repeat)
+    if config.from_pixels:
+        env = ObserveFrames(env, config.pixel_size)
+    if config.frame_stack > 1:
+        # The stack holds on to observations, which the env may reuse.
+        env = gym.wrappers.TransformObservation(env, copy.deepcopy, env.observation_space)
+        env = gym.wrappers.FrameStackObservation(env, config.frame_stack)
     return env
 
 
 def _from_id(env_id: str, config: EnvConfig) -> gym.Env:
-    env_id = resolve_id(env_id)
-    entry_point = str(gym.spec(env_id.rpartition(":")[2]).entry_point)
+    entry_point = str(gym.registry[env_id].entry_point)
+    # Gymnasium's checker warns about things that the canonical form takes care of.
+    kwargs: dict[str, Any] = {"disable_env_checker": True}
+    if config.from_pixels:
+        kwargs["render_mode"] = "rgb_array"
+    if entry_point.startswith("gymnasium.envs.box2d"):
+        _require("Box2D", env_id)
+    if config.from_pixels and re.match(r"gymnasium\.envs\.(classic|toy|box2d)", entry_point):
+        _require("pygame", f"Rendering {env_id}")
+    if entry_point.startswith("ale_py") and config.env_kwargs.get("obs_type") != "ram":
+        return _atari(env_id, kwargs | config.env_kwargs)
+    with (
+        _quiet_mujoco(env_id) if entry_point.startswith("gymnasium.envs.mujoco") else nullcontext()
+    ):
+        return _make(env_id, kwargs | config.env_kwargs)
+
+
+def _make(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
     try:
-        with _quiet_mujoco() if ".mujoco." in entry_point else nullcontext():
-            # Gymnasium's checker warns about things that the canonical form takes care of.
-            return gym.make(env_id, **{"disable_env_checker": True, **config.env_kwargs})
-    except (gym.error.DependencyNotInstalled, ModuleNotFoundError):
-        for key, package in _PACKAGES.items():
-            if key in entry_point:
-                raise missing_package(env_id, package) from None
-        raise
+        # By its spec, or Gymnasium warns whenever a later version of the env exists.
+        return gym.make(gym.registry[env_id], **kwargs)
     except TypeError as error:
-        if "unexpected keyword argument" not in str(error) or not config.env_kwargs:
+        if "unexpected keyword argument" not in str(error):
             raise
         cause = str(error).partition(" was raised")[0]
-        raise InputError(f"Bad env_kwargs for {env_id}: {cause}.") from None
+        raise InputError(f"{env_id} cannot be made with these env_kwargs: {cause}.") from None
+
+
+def _atari(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
+    """Only the wrapper skips frames, so that a step is 4 of them and not 16."""
+    _require("cv2", env_id)
+    ale = _require("ale_py", env_id)
+    ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+    frame_skip = kwargs.pop("frameskip", 4)
+    env = _make(env_id, {"obs_type": "grayscale", **kwargs, "frameskip": 1})
+    return gym.wrappers.AtariPreprocessing(env, frame_skip=frame_skip)
 
 
 @contextmanager
-def _quiet_mujoco() -> Iterator[None]:
+def _quiet_mujoco(env_id: str) -> Iterator[None]:
     """MuJoCo remarks on the age of Gymnasium's model files, and logs that to the working folder."""
-    mujoco = importlib.import_module("mujoco")
+    mujoco = _require("mujoco", env_id)
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda line: None if "is deprecated" in line else say(line))
     try:
         yield
     finally:
         mujoco.set_mju_user_warning(handler)
-
-
-def missing_package(purpose: str, package: str) -> InputError:
-    command = shlex.join([sys.executable, "-m", "pip", "install", *package.split()])
-    return InputError(f"{purpose} needs a package that is not installed. Run: {command}")

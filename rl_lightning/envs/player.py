@@ -34,6 +34,7 @@ class Player:
     def __init__(self, task: Task) -> None:
         self.env = task.make()
         self._encode, self._decode = task.observations.encode, task.actions.decode
+        self._clip_rewards = task.config.clip_rewards
         self._check_obs = task.observations.spec.dtype == "float32"
         self._check_action = task.actions.spec.kind in ("continuous", "unbounded")
 
@@ -55,6 +56,8 @@ class Player:
         self.length += 1
         if self.length <= LONGEST_REPLAY:
             self._actions.append(action)
+        if self._clip_rewards:
+            reward = min(max(reward, -1.0), 1.0)
         return Step(obs, action, reward, self.obs, bool(terminated), bool(truncated), info)
 
     def _observe(self, raw: Any) -> np.ndarray:

@@ -9,10 +9,13 @@ import numpy as np
 
 from rl_lightning.envs import spaces
 from rl_lightning.envs.actions import actions_for
+from rl_lightning.envs.counting import IndexObservations, is_countable
 from rl_lightning.envs.make import EnvSource, make_env
-from rl_lightning.envs.observations import VectorObservations, split_batch
+from rl_lightning.envs.observations import Observations, observations_for, split_batch
 from rl_lightning.errors import InputError
 from rl_lightning.settings.config import EnvConfig
+
+LARGEST_TABLE = 1_000_000
 
 
 class SavedEnv(NamedTuple):
@@ -25,7 +28,10 @@ class SavedEnv(NamedTuple):
 class Task:
     """Training, evaluation and `predict` all convert through this one object."""
 
-    def __init__(self, env: EnvSource | SavedEnv, config: EnvConfig) -> None:
+    def __init__(
+        self, env: EnvSource | SavedEnv, config: EnvConfig, wants_table: bool | None = False
+    ) -> None:
+        """`wants_table` asks for observations as row numbers. None asks for that if they are few."""
         self.config = config
         if not isinstance(env, SavedEnv):
             with closing(make_env(env, config)) as probe:
@@ -34,8 +40,21 @@ class Task:
         self.id = self.source if isinstance(self.source, str) else None
         self.observation_space = spaces.rebuild(self.spaces["observation"])
         self.action_space = spaces.rebuild(self.spaces["action"])
-        self.observations = VectorObservations(self.observation_space)
-        self.actions = actions_for(self.action_space)
+        self.observations = self._observations(wants_table)
+        self.actions = actions_for(self.action_space, config.action_bins)
+
+    def _observations(self, wants_table: bool | None) -> Observations:
+        space = self.observation_space
+        if wants_table is not False and is_countable(space):
+            rows = IndexObservations(space)
+            if rows.spec.states and rows.spec.states <= LARGEST_TABLE:
+                return rows
+        if wants_table:
+            raise InputError(
+                f"A table needs observations that can be counted, at most {LARGEST_TABLE:,} of "
+                f"them, but {self.id or 'the env'} has {space}. Use a network, as dqn does."
+            )
+        return observations_for(space, self.config.frame_stack)
 
     def make(self) -> gym.Env:
         if self.source is None:
@@ -59,7 +78,7 @@ class Task:
         """Apply a policy on canonical batches to one raw observation, or to a batch of them."""
         batch = split_batch(self.observation_space, obs)
         if batch is None:
-            return self.actions.decode(policy(self.observations.encode(obs)[None])[0])
+            return self.actions.decode(policy(np.array([self.observations.encode(obs)]))[0])
         actions = policy(np.stack([self.observations.encode(one) for one in batch]))
         return np.stack([self.actions.decode(action) for action in actions])
 

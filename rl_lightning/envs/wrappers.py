@@ -3,6 +3,10 @@
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from PIL import Image
+
+from rl_lightning.errors import InputError
 
 
 class RepeatAction(gym.Wrapper):
@@ -20,3 +24,18 @@ class RepeatAction(gym.Wrapper):
             if terminated or truncated:
                 break
         return obs, total, terminated, truncated, info
+
+
+class ObserveFrames(gym.ObservationWrapper):
+    """Replace each observation with the rendered frame, resized to a square."""
+
+    def __init__(self, env: gym.Env, side: int) -> None:
+        super().__init__(env)
+        if env.render_mode != "rgb_array":
+            raise InputError('from_pixels needs an env that is made with render_mode="rgb_array".')
+        self.side = side
+        self.observation_space = gym.spaces.Box(0, 255, (side, side, 3), np.uint8)
+
+    def observation(self, observation: Any) -> np.ndarray:
+        frame = Image.fromarray(np.asarray(self.env.render(), np.uint8)).convert("RGB")
+        return np.asarray(frame.resize((self.side, self.side), Image.Resampling.BOX))

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from rl_lightning.specs import ActionSpec
+
 
 class Exploration:
     """A small object with state per env.
@@ -40,3 +42,12 @@ def _is_data(value: Any) -> bool:
     if type(value) in (list, tuple, dict):
         return all(map(_is_data, value.values() if isinstance(value, dict) else value))
     return isinstance(value, np.ndarray | np.number | np.bool | Tensor | int | float | None)
+
+
+def random_actions(spec: ActionSpec, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Canonical actions, uniformly."""
+    if spec.kind == "discrete":
+        return rng.integers(spec.size, size=count)
+    if spec.kind == "multi-discrete":
+        return rng.integers(spec.choices, size=(count, spec.size))
+    return rng.uniform(-1, 1, (count, spec.size))

@@ -1,8 +1,12 @@
 """Noise that is added to continuous actions."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
 from rl_lightning.exploration.base import Exploration
+from rl_lightning.settings.config import Annealed, Fraction
 
 
 class ActionNoise(Exploration):
@@ -14,6 +18,9 @@ class ActionNoise(Exploration):
 
     def sample(self) -> np.ndarray:
         raise NotImplementedError
+
+    def perturb(self, action: np.ndarray, scale: float) -> np.ndarray:
+        return np.minimum(np.maximum(action + scale * self.sample(), -1), 1)  # np.clip is slow
 
 
 class GaussianNoise(ActionNoise):
@@ -35,3 +42,18 @@ class OrnsteinUhlenbeckNoise(ActionNoise):
 
     def reset(self, env: int) -> None:
         self.position[env] = 0
+
+
+@dataclass(frozen=True)
+class NoiseConfig:
+    noise: Literal["gaussian", "ou"] = "gaussian"
+    """Exploration noise: independent, or an Ornstein-Uhlenbeck process."""
+    noise_std: Annealed = 0.1
+    """The scale of that noise, where actions span [-1, 1]."""
+    ou_theta: Fraction = 0.15
+    """The share of the Ornstein-Uhlenbeck noise that fades with each step."""
+
+    def build_noise(self, shape: tuple[int, int], rng: np.random.Generator) -> ActionNoise:
+        if self.noise == "ou":
+            return OrnsteinUhlenbeckNoise(shape, rng, self.ou_theta)
+        return GaussianNoise(shape, rng)

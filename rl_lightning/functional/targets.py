@@ -50,3 +50,10 @@ def soft_update(target: nn.Module, online: nn.Module, tau: float | Tensor) -> No
             old.lerp_(new, tau)  # exact at tau = 1, compiled too
         else:
             old.copy_(new)
+
+
+def select(values: Tensor, action: Tensor) -> Tensor:
+    """values[b, action[b]] for each sample: (B, actions, ...) -> (B, ...)."""
+    # A masked sum, since compiled it fuses with its neighbours, as does its gradient.
+    taken = action.unsqueeze(1) == torch.arange(values.shape[1], device=action.device)
+    return torch.where(taken.reshape(taken.shape + (1,) * (values.ndim - 2)), values, 0).sum(1)

@@ -5,25 +5,24 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from rl_lightning.networks.encoders import Encoder
 from rl_lightning.networks.layers import Head, Norm, mlp
 
 
 class DeterministicActor(nn.Module):
-    """obs (B, O) -> action (B, A) in [-1, 1]."""
+    """obs -> action (B, A) in [-1, 1]."""
 
     def __init__(
         self,
-        obs_size: int,
+        encoder: Encoder,
         action_size: int,
         hidden_sizes: Sequence[int],
         norm: Norm | None = None,
         final_init: float | None = None,
     ) -> None:
         super().__init__()
-        sizes = [obs_size, *hidden_sizes]
-        self.body = mlp(sizes, norm)
-        if norm is not None:
-            self.body.insert(0, norm(obs_size))
+        sizes = [encoder.size, *hidden_sizes]
+        self.body = encoder.then(mlp(sizes, norm), norm)
         self.head = Head(sizes[-1], action_size, final_init)
 
     def forward(self, obs: Tensor) -> Tensor:
@@ -31,11 +30,11 @@ class DeterministicActor(nn.Module):
 
 
 class ActionValue(nn.Module):
-    """obs (B, O), action (B, A) -> Q (B,). The action joins at hidden layer `action_layer`."""
+    """obs, action (B, A) -> Q (B,). The action joins at hidden layer `action_layer`."""
 
     def __init__(
         self,
-        obs_size: int,
+        encoder: Encoder,
         action_size: int,
         hidden_sizes: Sequence[int],
         action_layer: int = 1,
@@ -44,14 +43,42 @@ class ActionValue(nn.Module):
         final_init: float | None = None,
     ) -> None:
         super().__init__()
-        before = [obs_size, *hidden_sizes[: action_layer - 1]]
+        before = [encoder.size, *hidden_sizes[: action_layer - 1]]
         after = [before[-1] + action_size, *hidden_sizes[action_layer - 1 :]]
-        self.before_action = mlp(before, norm)
-        if norm is not None:
-            self.before_action.insert(0, norm(obs_size))
+        self.before_action = encoder.then(mlp(before, norm), norm)
         self.after_action = mlp(after, norm_after_action)
         self.head = Head(after[-1], 1, final_init)
 
     def forward(self, obs: Tensor, action: Tensor) -> Tensor:
         joined = torch.cat([self.before_action(obs), action], dim=-1)
         return self.head(self.after_action(joined)).squeeze(-1)
+
+
+class QuadraticActionValue(nn.Module):
+    """Q(s, a) = V(s) - |L(s)^T (a - mu(s))|^2 / 2, whose maximum is V(s), at mu(s)."""
+
+    def __init__(self, encoder: Encoder, action_size: int, hidden_sizes: Sequence[int]) -> None:
+        super().__init__()
+        sizes = [encoder.size, *hidden_sizes]
+        self.body = encoder.then(mlp(sizes))
+        self.value_head = Head(sizes[-1], 1)
+        self.action_head = Head(sizes[-1], action_size, 3e-3)
+        self.factor_head = Head(sizes[-1], action_size**2, 3e-3)
+
+    def value(self, obs: Tensor) -> Tensor:
+        return self.value_head(self.body(obs)).squeeze(-1)
+
+    def best_action(self, obs: Tensor) -> Tensor:
+        return self.action_head(self.body(obs)).tanh()
+
+    def forward(self, obs: Tensor, action: Tensor) -> Tensor:
+        features, size = self.body(obs), action.shape[-1]
+        entries = self.factor_head(features).unflatten(-1, (size, size))
+        factor = entries.tril(-1) + entries.diagonal(dim1=-2, dim2=-1).exp().diag_embed()
+        offset = action - self.action_head(features).tanh()
+        return self.value_head(features).squeeze(-1) + quadratic_advantage(factor, offset)
+
+
+def quadratic_advantage(factor: Tensor, offset: Tensor) -> Tensor:
+    """-(1/2) d^T L L^T d, for L (B, A, A) and d (B, A) (Gu et al. 2016, section 4)."""
+    return -0.5 * (offset.unsqueeze(-1) * factor).sum(-2).square().sum(-1)

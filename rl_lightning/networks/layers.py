@@ -13,20 +13,31 @@ Norm = Callable[[int], nn.Module]
 
 
 def mlp(
-    sizes: Sequence[int], norm: Norm | None = None, activation: type[nn.Module] = nn.ReLU
+    sizes: Sequence[int],
+    norm: Norm | None = None,
+    activation: type[nn.Module] = nn.ReLU,
+    linear: Callable[[int, int], nn.Module] = nn.Linear,
 ) -> nn.Sequential:
     """Linear, then `norm`, then `activation`, from each width in `sizes` to the next."""
     layers = nn.Sequential()
     for inputs, outputs in itertools.pairwise(sizes):
-        layers.append(nn.Linear(inputs, outputs))
+        layers.append(linear(inputs, outputs))
         if norm is not None:
             layers.append(norm(outputs))
         layers.append(activation())
     return layers
 
 
+def in_float32(layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """For last layers: under mixed precision, a value of 257 would come out as 256."""
+    if not torch.is_autocast_enabled(x.device.type):
+        return layer(x)
+    with torch.autocast(x.device.type, enabled=False):
+        return layer(x.float())
+
+
 class Head(nn.Linear):
-    """A last layer. It stays float32 under mixed precision, where a value of 257 would be 256."""
+    """A last layer, in float32, which may start from U(-init_bound, init_bound)."""
 
     def __init__(self, inputs: int, outputs: int, init_bound: float | None = None) -> None:
         self.init_bound = init_bound
@@ -39,10 +50,7 @@ class Head(nn.Linear):
                 nn.init.uniform_(parameter, -self.init_bound, self.init_bound)
 
     def forward(self, input: Tensor) -> Tensor:
-        if not torch.is_autocast_enabled(input.device.type):
-            return super().forward(input)
-        with torch.autocast(input.device.type, enabled=False):
-            return super().forward(input.float())
+        return in_float32(super().forward, input)
 
 
 class Ensemble(nn.ModuleList):

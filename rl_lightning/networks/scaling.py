@@ -77,9 +77,9 @@ class ObservationScaler(nn.Module):
         if len(self.pending) >= min(self.moments.count, 256):
             self.refresh()
 
-    def training_state(self) -> dict[str, Any]:
+    def python_state(self) -> dict[str, Any]:
         return {"moments": dict(vars(self.moments)), "pending": list(self.pending)}
 
-    def load_training_state(self, state: dict[str, Any]) -> None:
+    def load_python_state(self, state: dict[str, Any]) -> None:
         vars(self.moments).update(state["moments"])
         self.pending = list(state["pending"])

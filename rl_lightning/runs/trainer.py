@@ -7,6 +7,7 @@ from typing import Any
 import pytorch_lightning as pl
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
+from rl_lightning import callbacks as ours
 from rl_lightning.algorithms import trainer_setup
 from rl_lightning.errors import InputError, suggestion
 from rl_lightning.registry import import_class
@@ -14,7 +15,6 @@ from rl_lightning.settings.fields import convert
 
 DEFAULTS = {"devices": 1, "enable_model_summary": False, "log_every_n_steps": 1}
 _OURS = ("logger", "default_root_dir", "enable_checkpointing", "barebones", "fast_dev_run")
-_STOCK = "pytorch_lightning.callbacks"
 
 
 def build_trainer(
@@ -56,7 +56,8 @@ def _callback(entry: Any) -> pl.Callback:
     path = str(entry["class_path"])
     if ":" not in path:
         module, _, name = path.rpartition(".")
-        path = f"{module or _STOCK}:{name}"
+        home = ours if name in ours.__all__ else pl.callbacks
+        path = f"{module or home.__name__}:{name}"
     cls = import_class(path, pl.Callback)
     try:
         callback: pl.Callback = cls(**entry.get("init_args") or {})

@@ -31,6 +31,16 @@ class EnvConfig:
     """Keyword arguments for gymnasium.make, or for the function that makes the env."""
     action_repeat: PositiveCount = 1
     """Env steps that each decision lasts. Their rewards are summed, and they count as one step."""
+    action_bins: Annotated[int, Ge(2)] | None = None
+    """Make Box actions discrete, with this many evenly spaced values in each dimension."""
+    frame_stack: PositiveCount = 1
+    """Observations, the newest last, that the agent sees at once."""
+    from_pixels: bool = False
+    """Observe the env's rendered frames in place of its own observations."""
+    pixel_size: Annotated[int, Ge(5)] = 64
+    """The side of the square that rendered frames are resized to."""
+    clip_rewards: bool = False
+    """Learn from rewards clipped to [-1, 1]. Reported returns are never clipped."""
 
 
 @dataclass(frozen=True)

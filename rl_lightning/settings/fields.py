@@ -134,7 +134,9 @@ def plain(value: Any) -> Any:
 
 
 def _plain_fallback(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+    if hasattr(value, "__qualname__"):
+        return f"{value.__module__}:{value.__qualname__}"
+    return value.tolist() if hasattr(value, "tolist") else f"<{type(value).__name__}>"
 
 
 def help_lines(config_class: type) -> dict[str, str]:

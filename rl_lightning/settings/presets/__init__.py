@@ -1,6 +1,7 @@
 """Settings tuned for one algorithm on one env or family of envs.
 
 `<algorithm>.yaml` maps patterns of env ids, separated by spaces, to settings. Later entries win.
+`all.yaml` holds what an env needs under any algorithm.
 """
 
 import inspect
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_lightning.registry import ALGORITHMS, algorithm_name
+from rl_lightning.settings.config import Config
 from rl_lightning.settings.text import read_mapping
 
 
@@ -22,8 +24,9 @@ def preset_for(algorithm: type, env_id: str | None) -> dict[str, Any]:
             for name in inspect.get_annotations(config_class):
                 preset.pop(name, None)
         inherited |= config_classes
-        if env_id is not None and algorithm_name(cls) in ALGORITHMS:
-            preset |= _tuned(algorithm_name(cls), env_id)
+        name = "all" if vars(cls).get("Config") is Config else algorithm_name(cls)
+        if env_id is not None and name in ("all", *ALGORITHMS):
+            preset |= _tuned(name, env_id.rpartition(":")[2])
     return preset
 
 

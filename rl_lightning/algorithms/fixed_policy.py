@@ -1,0 +1,45 @@
+"""The policy that a prediction method is given."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.envs.task import Task
+from rl_lightning.errors import InputError, suggestion
+from rl_lightning.registry import import_module
+
+
+def fixed_policy(source: Any, task: Task) -> Callable[[np.ndarray], np.ndarray]:
+    """From a function of one raw observation, its `module:name`, or a saved run, to canonical form."""
+    function = source if callable(source) else _find(source, task)
+
+    def act(obs: np.ndarray) -> np.ndarray:
+        actions = [function(task.observations.decode(one)) for one in obs]
+        return np.array([task.actions.encode(action) for action in actions])
+
+    return act
+
+
+def _find(name: str, task: Task) -> Callable[[Any], Any]:
+    if Path(name).exists():
+        saved = Algorithm.load_from_checkpoint(name)
+        task.check_spaces(saved.task.spaces)
+        return saved.predict
+    module_name, colon, function_name = name.partition(":")
+    if not colon:
+        raise InputError(
+            f"The policy {name!r} is not `random`, a run, a checkpoint or module:function."
+        )
+    if module_name.partition(".")[0] in sys.stdlib_module_names:  # a checkpoint may name it
+        raise InputError(f"{name} is in Python's standard library, so it is not a policy.")
+    module = import_module(module_name)
+    function = getattr(module, function_name, None)
+    if not inspect.isfunction(function):
+        names = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise InputError(f"{name} is not a Python function.{suggestion(function_name, names)}")
+    return function
