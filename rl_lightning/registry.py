@@ -22,8 +22,19 @@ ALGORITHMS = {
     "dueling-dqn": Entry("rainbow", "DuelingDQN", "dqn with --dueling"),
     "rainbow": Entry("rainbow", "Rainbow", "dqn with all six switches on"),
     "naf": Entry("naf", "NAF", "Q-learning for continuous actions, with a quadratic advantage"),
+    "reinforce": Entry("reinforce", "Reinforce", "the policy gradient, from whole episodes"),
+    "q-actor-critic": Entry(
+        "q_actor_critic", "QActorCritic", "a policy weighted by a Sarsa critic"
+    ),
+    "a2c": Entry("a2c", "A2C", "advantage actor-critic"),
+    "a3c": Entry("a3c", "A3C", "a2c in asynchronous worker processes"),
+    "ppo": Entry("ppo", "PPO", "proximal policy optimization, with clipping"),
+    "ppo-penalty": Entry("ppo", "PPOPenalty", "the same, with an adaptive KL penalty"),
+    "trpo": Entry("trpo", "TRPO", "trust region policy optimization"),
+    "dpg": Entry("dpg", "DPG", "the deterministic policy gradient, with a linear critic"),
     "ddpg": Entry("ddpg", "DDPG", "deep deterministic policy gradient"),
     "td3": Entry("td3", "TD3", "DDPG with twin critics, target smoothing and a delayed actor"),
+    "sac": Entry("sac", "SAC", "soft actor-critic"),
 }
 
 

@@ -108,9 +108,9 @@ class UsingNumpy(DDPG):
         return torch.from_numpy(np.tanh(super().td_target(batch).numpy()))
 
 
-class UsingSGD(DDPG):
+class UsingRMSprop(DDPG):
     def configure_optimizers(self):
-        return [torch.optim.SGD(net.parameters(), lr=0.01) for net in (self.critic, self.actor)]
+        return [torch.optim.RMSprop(net.parameters(), lr=0.01) for net in (self.critic, self.actor)]
 
 
 class Hooked(DDPG):
@@ -123,7 +123,7 @@ class Hooked(DDPG):
     [
         (Printing, '`print("here")` at test_compile.py'),
         (UsingNumpy, "np.tanh"),
-        (UsingSGD, "the optimizer SGD"),
+        (UsingRMSprop, "the optimizer RMSprop"),
         (Hooked, "Hooked has the hook on_before_optimizer_step"),
     ],
 )

@@ -10,7 +10,7 @@ from torch.utils.data import IterableDataset
 from toy_envs import AnySpaces, Counter, GoesBad
 
 from rl_lightning import DDPG, TD3
-from rl_lightning.data import clock
+from rl_lightning.data.datasets import Experience
 from rl_lightning.data.n_step import NStepWindow, Transition
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.envs.player import Step
@@ -107,7 +107,7 @@ def test_updates_follow_env_steps(settings, updates):
 
 def test_the_size_of_a_block_does_not_change_the_weights(monkeypatch):
     whole = fit(tiny(TD3, log_every=1000))
-    monkeypatch.setattr(clock, "BLOCK_STEPS", 7)
+    monkeypatch.setattr(Experience, "block_steps", 7)
     assert_same_weights(whole, fit(tiny(TD3, log_every=1000)))
 
 
@@ -162,7 +162,7 @@ def test_a_row_averages_updates_and_episodes_not_blocks(monkeypatch):
             self.rewards = [1] * (len(self.rewards) + 1)
             return super().reset(seed=seed)
 
-    monkeypatch.setattr(clock, "BLOCK_STEPS", 7)
+    monkeypatch.setattr(Experience, "block_steps", 7)
     model = fit(tiny(Recording, lambda: Growing([]), steps=10, warmup_steps=0))
     assert model.trainer.callback_metrics["count"] == 4.5
     assert model.trainer.callback_metrics["train/return"] == 2.5  # 1, 2 and 3, then 4

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -236,7 +236,7 @@ class Algorithm(pl.LightningModule):
         self._ticked = time.perf_counter()
         self._global_step_at_epoch_end = self.global_step
         seeding.seed_globals(self.config.seed, "training")
-        self.experience.open()
+        self.open_envs()
         if self._parked_rng is not None:
             seeding.set_global_state(self._parked_rng)
 
@@ -247,15 +247,25 @@ class Algorithm(pl.LightningModule):
         if not self.experience.planned_updates():
             say(f"Nothing will be learned: {self.config.steps:,} steps allow no update.")
 
-    def training_step(self, block: Iterator[Any]) -> None:
+    def open_envs(self) -> None:
+        self.experience.open()
+
+    def close_envs(self) -> None:
+        self.experience.collector.close()
+
+    def run_block(self, block: Iterable[Any]) -> None:
+        clock = self.clock
+        for batch in block:
+            self.before_update()
+            self._learn(self._on_device(batch))
+            clock.updates, clock.updated_at = clock.updates + 1, clock.env_steps
+            self.after_update()
+
+    def training_step(self, block: Iterable[Any]) -> None:
         clock, first_step = self.clock, self.clock.env_steps + 1
         self.experience.config = self.config
         try:
-            for batch in block:
-                self.before_update()
-                self._learn(self._on_device(batch))
-                clock.updates, clock.updated_at = clock.updates + 1, clock.env_steps
-                self.after_update()
+            self.run_block(block)
         finally:  # also after an error, because a NaN loss is the likely cause of a NaN action
             for name in self.statistics.fold():
                 if name.startswith("loss/"):
@@ -323,8 +333,8 @@ class Algorithm(pl.LightningModule):
         if self._ticked is not None:
             self._tick()
             self._ticked, self._parked_rng = None, seeding.global_state()
-            self.experience.collector.close()
             torch.set_num_threads(self._threads_before)
+            self.close_envs()
 
     # What a checkpoint holds beside the tensors of `state_dict`
 

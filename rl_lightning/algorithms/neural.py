@@ -21,7 +21,7 @@ from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
 from rl_lightning.networks.encoders import Encoder, conv_encoder
 from rl_lightning.networks.scaling import ObservationScaler
-from rl_lightning.settings.config import NetworkConfig
+from rl_lightning.settings.config import GradientConfig, NetworkConfig
 
 Network = TypeVar("Network", bound=nn.Module)
 _ANSWERS = {True: lambda: True, False: lambda: False}
@@ -29,7 +29,7 @@ _ANSWERS = {True: lambda: True, False: lambda: False}
 
 class NeuralAlgorithm(Algorithm):
     Config: ClassVar[Any] = NetworkConfig
-    config: NetworkConfig
+    config: GradientConfig
     questions: ClassVar[tuple[str, ...]] = ()
     """Yes-or-no methods that `update` calls. They are plain Python, asked just before it, and
     each combination of answers gets a graph of its own."""
@@ -39,7 +39,7 @@ class NeuralAlgorithm(Algorithm):
         super().__init__(env, **settings)
         self.scaler = ObservationScaler(self.obs_spec, self.config.normalize_obs)
         self.compiler = Compiler()
-        self._named = Optimizers(self.build_optimizers)
+        self.named_optimizers = Optimizers(self.build_optimizers)
         self._in_train_mode: list[dict[str, Any]] | None = None
 
     # What an algorithm defines
@@ -70,22 +70,27 @@ class NeuralAlgorithm(Algorithm):
         self, trained: nn.Module | Iterable[Tensor], lr: str | float = "lr", **options: Any
     ) -> Optimizer:
         """`lr` is a number, or the name of the setting that it should follow."""
+        return torch.optim.Adam([self._group(trained, lr)], **{"fused": True, **options})
+
+    def sgd(self, trained: nn.Module | Iterable[Tensor], lr: str | float = "lr") -> Optimizer:
+        return torch.optim.SGD([self._group(trained, lr)])
+
+    def _group(self, trained: nn.Module | Iterable[Tensor], lr: str | float) -> dict[str, Any]:
         parameters = list(trained.parameters() if isinstance(trained, nn.Module) else trained)
-        group: dict[str, Any] = {"params": parameters}
         if isinstance(lr, str):
-            group[LR_SETTING], lr = lr, self._setting_now(lr)
-        return torch.optim.Adam([group], lr=lr, **{"fused": True, **options})
+            return {"params": parameters, "lr": self._setting_now(lr), LR_SETTING: lr}
+        return {"params": parameters, "lr": lr}
 
     def _setting_now(self, name: str) -> float:
         """A learning rate that is left unset, such as `critic_lr`, is `lr`."""
         return self.now("lr" if getattr(self.config, name) is None else name)
 
     def optimizer(self, name: str) -> Optimizer:
-        return self._named[name].optimizer
+        return self.named_optimizers[name].optimizer
 
     def optimize(self, optimizer: str | Optimizer, loss: Tensor) -> None:
         """One step down the mean of `loss`: differentiate, clip, step, and record."""
-        named = self._named[optimizer]
+        named = self.named_optimizers[optimizer]
         loss = loss.mean() if loss.ndim else loss
         if torch.compiler.is_compiling():
             norm = named.traceable.minimize(loss, self.config.max_grad_norm)
@@ -107,7 +112,7 @@ class NeuralAlgorithm(Algorithm):
     def reset_network(self, network: nn.Module) -> None:
         """Initialise a network, or a part of one, afresh: weights, optimizer state and target."""
         network.apply(lambda module: getattr(module, "reset_parameters", lambda: None)())
-        self._named.forget(network.parameters())
+        self.named_optimizers.forget(network.parameters())
         fresh = set(network.modules())
         for target, online in self._targets:
             for target_part, part in zip(target.modules(), online.modules(), strict=True):
@@ -166,17 +171,20 @@ class NeuralAlgorithm(Algorithm):
     def _on_device(self, batch: Any) -> Any:
         return batch if self._device.type == "cpu" else self.trainer.strategy.batch_to_device(batch)
 
-    def _learn(self, batch: Any) -> None:
+    def follow_schedules(self) -> None:
         if self.annealed.refresh(self.config, self.clock.env_steps):
-            self._named.follow(self._setting_now)
+            self.named_optimizers.follow(self._setting_now)
+
+    def _learn(self, batch: Any) -> None:
+        self.follow_schedules()
         answers = tuple([bool(getattr(self, question)()) for question in self.questions])
         attributes = vars(self)
         for question, answer in zip(self.questions, answers, strict=True):
             attributes[question] = _ANSWERS[answer]
         try:
             if self.compiler.active:
-                self._named.sync()
-                records = self.compiler(answers, self, batch)
+                self.named_optimizers.sync()
+                records = self.compiler((answers, len(batch.reward)), self, batch)
                 self._untracked_steps += self.compiler.active and _optimizer_steps(records[0])
             else:
                 records = _whole_update(self, batch)
@@ -198,13 +206,14 @@ class NeuralAlgorithm(Algorithm):
     def _resolve_auto(self) -> dict[str, Any]:
         trained = sum(p.numel() for p in self.parameters() if p.requires_grad)
         device = self.trainer.strategy.root_device
+        samples = getattr(self.config, "batch_size", 1) or getattr(self.config, "rollout_steps", 1)
         return {
             "compile": planning.should_compile(self.experience.planned_updates(), device),
-            "threads": planning.thread_count(trained * getattr(self.config, "batch_size", 1)),
+            "threads": planning.thread_count(trained * samples),
         }
 
     def configure_optimizers(self) -> Any:
-        return self._named.all() or None
+        return self.named_optimizers.all() or None
 
     def _start_compiling(self) -> None:
         self.compiler.start(_whole_update, self.device)
@@ -216,12 +225,15 @@ class NeuralAlgorithm(Algorithm):
     def on_train_start(self) -> None:
         super().on_train_start()
         self.train()
-        self._named.attach(self.trainer)
-        self._named.follow(self._setting_now)  # a rate given on resume beats the restored one
+        self.named_optimizers.attach(self.trainer)
+        self.named_optimizers.follow(
+            self._setting_now
+        )  # a rate given on resume beats the restored one
 
-    def training_step(self, block: Iterator[Any]) -> None:
+    def run_block(self, block: Iterable[Any]) -> None:
         if self.compiler.active and (
-            obstacle := trainer_setup.compile_obstacle(self.trainer) or self._named.obstacle()
+            obstacle := trainer_setup.compile_obstacle(self.trainer)
+            or self.named_optimizers.obstacle()
         ):
             self.compiler.give_up(obstacle)
         # Autocast would go on using its copies of the weights from before an optimizer step.
@@ -229,7 +241,7 @@ class NeuralAlgorithm(Algorithm):
         self._untracked_steps = 0
         try:
             with self.compiler.configured(), self._modes_cached():
-                super().training_step(block)
+                super().run_block(block)
         finally:
             torch.set_autocast_cache_enabled(True)
         trainer_setup.count_optimizer_steps(self.trainer, self._untracked_steps)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from rl_lightning.acceleration import adam
+from rl_lightning.acceleration.optimizers import Traceable, obstacle
 from rl_lightning.errors import suggestion
 
 LR_SETTING = "lr_setting"
@@ -22,7 +22,7 @@ class NamedOptimizer:
         self.name, self.optimizer = name, optimizer
         self.stepper = stepper
         """Lightning's wrapper, which applies the precision plugin and counts `global_step`."""
-        self.traceable = adam.TraceableAdam(optimizer)
+        self.traceable = Traceable(optimizer)
 
     def parameters(self) -> list[Tensor]:
         return [p for group in self.optimizer.param_groups for p in group["params"]]
@@ -106,8 +106,20 @@ class Optimizers:
                 optimizer.state.pop(parameter, None)
 
     def obstacle(self) -> str | None:
-        return next(filter(None, map(adam.obstacle, self.all())), None)
+        return next(filter(None, map(obstacle, self.all())), None)
 
     def sync(self) -> None:
         for named in self._by_name.values():
             named.traceable.sync()
+
+    def state(self) -> list[Tensor]:
+        """The optimizers' tensors. Adam's are made now, if it has yet to step."""
+        if self.obstacle() is None:
+            self.sync()
+        states = [state for optimizer in self.all() for state in optimizer.state.values()]
+        return [value for state in states for value in state.values() if isinstance(value, Tensor)]
+
+    def detach(self) -> None:
+        """Step without the Trainer from now on."""
+        for named in self._by_name.values():
+            named.stepper = None

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 
 import pytorch_lightning as pl
 import torch
@@ -45,6 +46,19 @@ def prepare(trainer: pl.Trainer) -> None:
         trainer.fit_loop.max_epochs = -1
     if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
+    callbacks = trainer.callbacks  # type: ignore[attr-defined]
+    if not any(isinstance(callback, _TeardownAfterError) for callback in callbacks):
+        callbacks.append(_TeardownAfterError())
+
+
+class _TeardownAfterError(pl.Callback):
+    """Lightning calls `teardown` only after success, which would leave envs and workers open."""
+
+    def on_exception(
+        self, trainer: pl.Trainer, model: pl.LightningModule, _: BaseException
+    ) -> None:
+        with suppress(Exception):  # the first error is the one to report
+            model.teardown("fit")
 
 
 def silence_irrelevant_warnings() -> None:

@@ -1,7 +1,8 @@
 """What `update` learns from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -26,28 +27,33 @@ class Batch:
     """(B,) Importance weights: ones, unless replay is prioritised."""
     extras: dict[str, Tensor] = field(default_factory=dict)
 
-    def map_obs(self, function: Callable[[Tensor], Tensor]) -> "Batch":
-        # Spelled out, since tracing `dataclasses.replace` leaves slow guards behind.
+    def replace(self, **changes: Any) -> Self:
+        # Not `dataclasses.replace`, which leaves slow guards behind when it is traced.
+        return type(self)(**{**vars(self), **changes})
+
+    def map_obs(self, function: Callable[[Tensor], Tensor]) -> Self:
         obs, next_obs = function(self.obs), function(self.next_obs)
-        return Batch(
-            obs, self.action, self.reward, self.discount, next_obs, self.weight, self.extras
-        )
+        return self.replace(obs=obs, next_obs=next_obs, extras=dict(self.extras))
+
+    def map(self, function: Callable[[Tensor], Any]) -> Self:
+        """Apply `function` to every tensor."""
+        fields = {name: function(value) for name, value in vars(self).items() if name != "extras"}
+        return type(self)(**fields, extras={name: function(v) for name, v in self.extras.items()})
+
+    def split(self, size: int) -> list[Self]:
+        parts = self.map(lambda tensor: tensor.split(size))
+        return [parts.map(itemgetter(index)) for index in range(len(parts.reward))]
 
     def to(self, device: torch.device, non_blocking: bool = False) -> Self:
-        def moved(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-            return {
-                name: tensor.to(device, non_blocking=non_blocking)
-                for name, tensor in tensors.items()
-                if name != "extras"
-            }
-
-        return replace(self, **moved(vars(self)), extras=moved(self.extras))
+        return self.map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
 
 def as_tensor(values: Any) -> Tensor:
     """Floats become float32. Integers and booleans stay as they are."""
-    array = np.array(values)
-    return torch.from_numpy(array.astype(np.float32) if array.dtype.kind == "f" else array)
+    array = np.asarray(values)
+    return torch.from_numpy(
+        array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+    )
 
 
 def collate(transitions: Sequence[Transition]) -> Batch:

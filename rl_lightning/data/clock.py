@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from rl_lightning.settings.config import Config
 from rl_lightning.settings.schedule import crossings, next_multiple
 
-BLOCK_STEPS = 250
-"""Env steps per `training_step`. Lightning's cost per call is about that of one small update."""
-
 
 @dataclass
 class Clock:
@@ -25,9 +22,9 @@ class Clock:
             config.steps, next_multiple(self.evaluated_at, config.eval_every or config.steps)
         )
 
-    def block_ends(self, config: Config) -> Iterator[int]:
+    def block_ends(self, config: Config, block_steps: int) -> Iterator[int]:
         """Where each block in the rest of this epoch stops. There is always at least one."""
-        intervals = (BLOCK_STEPS, config.log_every, config.checkpoint_every or BLOCK_STEPS)
+        intervals = (block_steps, config.log_every, config.checkpoint_every or block_steps)
         stop, end = self.env_steps, self.epoch_end(config)
         while (stop := min(next_multiple(stop, interval) for interval in intervals)) < end:
             yield stop

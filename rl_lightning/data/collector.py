@@ -56,10 +56,18 @@ class Collector:
         return lost
 
     def close(self) -> None:
-        self._parked = self.state_dict()
-        for player in self.players:
-            player.close()
-        self.players = []
+        try:
+            self._parked = self.state_dict()
+        finally:
+            while self.players:
+                self.players.pop().close()
+
+    def restart(self) -> None:
+        """Abandon the episodes in progress."""
+        for env, player in enumerate(self.players):
+            if player.length:
+                player.reset()
+                self.agent.after_episode(env)
 
     def step(self) -> list[Step]:
         actions = self.agent.act(np.array([player.obs for player in self.players]))

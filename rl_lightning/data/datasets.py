@@ -17,24 +17,23 @@ from rl_lightning.settings.schedule import crossings
 Extras = Callable[[Step], Mapping[str, Any]]
 
 
-class Experience(IterableDataset[Iterator[Any]]):
+class Experience(IterableDataset["Block"]):
     """One epoch of blocks. A block is a lazy iterator of batches, for one `training_step`.
 
     Lightning fetches one item ahead. Since a block does nothing until it is iterated, every
     action still comes from the newest weights, whatever the size of a block.
     """
 
+    block_steps = 250
+    """Env steps per block, enough to hide Lightning's cost per call."""
+
     def __init__(self, collector: Collector, config: Any) -> None:
         self.collector, self.clock, self.config = collector, collector.clock, config
         self.halted = False
         """Set to end the block after the current step, where the run can be saved."""
 
-    def __iter__(self) -> Iterator[Iterator[Any]]:
-        return map(self._block, self.clock.block_ends(self.config))
-
-    def _block(self, stop: int) -> Iterator[Any]:
-        while self.clock.env_steps < stop and not self.halted:
-            yield from self.advance()
+    def __iter__(self) -> Iterator["Block"]:
+        return (Block(self, stop) for stop in self.clock.block_ends(self.config, self.block_steps))
 
     def advance(self) -> Iterator[Any]:
         """Step every env once, and yield the batches that are then due."""
@@ -58,6 +57,18 @@ class Experience(IterableDataset[Iterator[Any]]):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.collector.load_state_dict(state["envs"])
+
+
+class Block:
+    """The batches from here to env step `stop`."""
+
+    def __init__(self, experience: Experience, stop: int) -> None:
+        self.experience, self.stop = experience, stop
+
+    def __iter__(self) -> Iterator[Any]:
+        experience = self.experience
+        while experience.clock.env_steps < self.stop and not experience.halted:
+            yield from experience.advance()
 
 
 class TransitionExperience(Experience):
@@ -143,6 +154,8 @@ class StreamExperience(TransitionExperience):
 
     With no `batch_size`, the transitions come one by one and as plain numbers, for a table.
     """
+
+    block_steps = 1_000
 
     def __init__(
         self,

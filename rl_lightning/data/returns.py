@@ -1,8 +1,13 @@
 """Discounted sums of the rewards that were really received."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
 
 from rl_lightning.envs.player import Step
+from rl_lightning.networks.scaling import RunningMoments
 
 
 class RunningReturns:
@@ -24,3 +29,38 @@ class RunningReturns:
             ended = step.terminated or (step.truncated and self.gamma == 1)
             self.carried[env] = 0.0 if ended else returns[env]
         return returns
+
+
+class RewardScaler(nn.Module):
+    """Divides rewards by the spread of the running returns, so a critic's targets are near 1."""
+
+    def __init__(self, num_envs: int, gamma: float, enabled: bool) -> None:
+        super().__init__()
+        self.enabled = enabled
+        self.running, self.moments = RunningReturns(num_envs, gamma), RunningMoments(())
+        self.pending: list[float] = []
+
+    def observe(self, steps: Sequence[Step]) -> None:
+        if self.enabled:
+            self.pending += self.running.push(steps)
+
+    @property
+    def scale(self) -> float:
+        return float(self.moments.std)
+
+    def forward(self, reward: Tensor) -> Tensor:
+        if self.pending:
+            self.moments.update(np.array(self.pending))
+            self.pending.clear()
+        return reward / self.scale
+
+    def python_state(self) -> dict[str, Any]:
+        return {
+            "moments": dict(vars(self.moments)),
+            "pending": np.array(self.pending),
+            "carried": list(self.running.carried),
+        }
+
+    def load_python_state(self, state: dict[str, Any]) -> None:
+        vars(self.moments).update(state["moments"])
+        self.pending, self.running.carried = state["pending"].tolist(), state["carried"]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchmetrics import MeanMetric
@@ -44,6 +45,11 @@ class Statistics:
 
     def add(self, records: Records) -> None:
         self._piles[records[0]].append(records[1])
+
+    def take_piles(self) -> dict[tuple[str, ...], np.ndarray]:
+        """What has not been folded, to be added in another process."""
+        piles, self._piles = self._piles, defaultdict(list)
+        return {names: torch.stack(rows).numpy() for names, rows in piles.items()}
 
     def add_numbers(self, name: str, values: Sequence[float]) -> None:
         if values:

@@ -1,12 +1,14 @@
 """Actors and critics for continuous actions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from rl_lightning.networks.encoders import Encoder
 from rl_lightning.networks.layers import Head, Norm, mlp
+from rl_lightning.networks.policies import OutputSpread
 
 
 class DeterministicActor(nn.Module):
@@ -27,6 +29,17 @@ class DeterministicActor(nn.Module):
 
     def forward(self, obs: Tensor) -> Tensor:
         return self.head(self.body(obs)).tanh()
+
+
+class GaussianActor(DeterministicActor):
+    """obs -> (B, 2A): means, followed by log standard deviations."""
+
+    def __init__(self, encoder: Encoder, action_size: int, *args: Any, **kwargs: Any) -> None:
+        super().__init__(encoder, 2 * action_size, *args, **kwargs)
+        self.spread = OutputSpread()
+
+    def forward(self, obs: Tensor) -> Tensor:
+        return self.spread(self.head(self.body(obs)))
 
 
 class ActionValue(nn.Module):

@@ -39,9 +39,11 @@ def in_float32(layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
 class Head(nn.Linear):
     """A last layer, in float32, which may start from U(-init_bound, init_bound)."""
 
-    def __init__(self, inputs: int, outputs: int, init_bound: float | None = None) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, init_bound: float | None = None, bias: bool = True
+    ) -> None:
         self.init_bound = init_bound
-        super().__init__(inputs, outputs)
+        super().__init__(inputs, outputs, bias)
 
     def reset_parameters(self) -> None:
         super().reset_parameters()

@@ -48,6 +48,7 @@ class ObservationScaler(nn.Module):
         super().__init__()
         self.maximum = spec.maximum if spec.is_image else None
         self.standardises = standardise and spec.has_units
+        self.learns = True
         shape = spec.shape if self.standardises else (0,)
         self.moments = RunningMoments(shape)
         self.pending: list[np.ndarray] = []
@@ -62,11 +63,11 @@ class ObservationScaler(nn.Module):
 
     def observe(self, obs: np.ndarray) -> None:
         """Note a batch of collected observations."""
-        if self.standardises:
+        if self.standardises and self.learns:
             self.pending.append(obs)
 
     def refresh(self) -> None:
-        if self.pending:
+        if self.pending and self.learns:
             self.moments.update(np.concatenate(self.pending))
             self.pending.clear()
             self.mean.copy_(torch.from_numpy(self.moments.mean))
@@ -78,7 +79,7 @@ class ObservationScaler(nn.Module):
             self.refresh()
 
     def python_state(self) -> dict[str, Any]:
-        return {"moments": dict(vars(self.moments)), "pending": list(self.pending)}
+        return {"moments": dict(vars(self.moments)), "pending": np.array(self.pending)}
 
     def load_python_state(self, state: dict[str, Any]) -> None:
         vars(self.moments).update(state["moments"])

@@ -70,14 +70,18 @@ class Config(EnvConfig):
 
 
 @dataclass(frozen=True)
-class NetworkConfig(Config):
-    """What the algorithms that train networks add."""
+class GradientConfig(Config):
+    """What the algorithms that follow gradients add."""
 
     lr: Annealed = 1e-3
     """Learning rate."""
-    hidden_sizes: Sizes = (256, 256)
-    """Widths of the hidden layers."""
     max_grad_norm: Positive | None = None
     """Clip the norm of each optimizer's gradient to this."""
     normalize_obs: bool = True
     """Standardise vector observations by the running mean and spread of those collected."""
+
+
+@dataclass(frozen=True)
+class NetworkConfig(GradientConfig):
+    hidden_sizes: Sizes = (256, 256)
+    """Widths of the hidden layers."""

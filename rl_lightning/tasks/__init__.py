@@ -8,6 +8,7 @@ for _name, _entry_point, _time_limit in (
     ("RandomWalk", "finite:RandomWalk", None),
     ("MaximizationBias", "finite:MaximizationBias", None),
     ("Corridor", "finite:Corridor", 1_000),
+    ("QuadraticBandit", "bandit:QuadraticBandit", None),
     ("PointMass", "point_mass:PointMass", 50),
 ):
     gym.register(

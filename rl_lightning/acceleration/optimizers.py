@@ -1,4 +1,4 @@
-"""A step of a real `torch.optim.Adam` in a form that can be traced, since `step()` cannot be."""
+"""A step of a real torch optimizer in a form that can be traced, since `step()` cannot be."""
 
 import operator
 from collections.abc import Sequence
@@ -8,36 +8,62 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-_UNSUPPORTED = ("amsgrad", "maximize", "differentiable")
+_UNSUPPORTED = ("amsgrad", "maximize", "differentiable", "momentum")
 
 
 def obstacle(optimizer: Optimizer) -> str | None:
     """Why this optimizer's step would not be the same in a graph, if it would not."""
-    if type(optimizer) not in (torch.optim.Adam, torch.optim.AdamW):
-        return f"the optimizer {type(optimizer).__name__} is neither Adam nor AdamW"
+    if type(optimizer) not in _RULES:
+        return f"the optimizer {type(optimizer).__name__} is not Adam, AdamW or SGD"
     if optimizer._optimizer_step_pre_hooks or optimizer._optimizer_step_post_hooks:
         return "an optimizer has step hooks"
     for group in optimizer.param_groups:
         if option := next((name for name in _UNSUPPORTED if group.get(name)), None):
-            return f"Adam has {option}=True"
-        if group["params"][0].device.type != "cpu" and not (group["fused"] or group["capturable"]):
+            return f"{type(optimizer).__name__} has {option} set"
+        on_gpu = group["params"][0].device.type != "cpu"
+        if on_gpu and "betas" in group and not (group["fused"] or group["capturable"]):
             return "on a GPU, Adam needs fused=True"
         if any(p._backward_hooks or p._post_accumulate_grad_hooks for p in group["params"]):
             return "a parameter has gradient hooks"
     return None
 
 
-class _Group:
-    """One of the optimizer's `param_groups`, with each kind of state in one flat tensor.
-
-    Every tensor that a graph takes costs time at each call. The optimizer keeps views.
-    """
+class _SGD:
+    """One of an optimizer's `param_groups`, with its learning rate as a tensor."""
 
     def __init__(self, optimizer: Optimizer, group: dict[str, Any]) -> None:
         self.parameters = list(group["params"])
         self.sizes = tuple(parameter.numel() for parameter in self.parameters)
         self.lr = self.parameters[0].new_zeros(())
         self.lr_value: float | None = None
+
+    def read(self, group: dict[str, Any]) -> None:
+        if group["lr"] != self.lr_value:
+            self.lr_value = float(group["lr"])
+            self.lr.fill_(self.lr_value)
+        self.weight_decay = group["weight_decay"]
+
+    def flatten(self, tensors: Sequence[Tensor | None]) -> Tensor:
+        pairs = zip(tensors, self.sizes, strict=True)
+        return torch.cat([self.lr.new_zeros(n) if t is None else t.flatten() for t, n in pairs])
+
+    def step(self, gradient: Tensor, live: list[bool]) -> None:
+        """A parameter without a gradient is left as it is."""
+        for parameter, part, alive in zip(
+            self.parameters, gradient.split(self.sizes), live, strict=True
+        ):
+            if alive:
+                parameter.sub_(self.lr * (part.view_as(parameter) + self.weight_decay * parameter))
+
+
+class _Adam(_SGD):
+    """Each kind of state is one flat tensor, of which the optimizer keeps views.
+
+    Every tensor that a graph takes costs time at each call.
+    """
+
+    def __init__(self, optimizer: Optimizer, group: dict[str, Any]) -> None:
+        super().__init__(optimizer, group)
         self.steps = self.lr.new_zeros(len(self.sizes))
         self.mean, self.square = (self.lr.new_zeros(sum(self.sizes)) for _ in range(2))
         parts = (self.steps.unbind(), self.mean.split(self.sizes), self.square.split(self.sizes))
@@ -48,18 +74,12 @@ class _Group:
                 state[name] = view.copy_(state[name]) if name in state else view
 
     def read(self, group: dict[str, Any]) -> None:
-        if group["lr"] != self.lr_value:
-            self.lr_value = float(group["lr"])
-            self.lr.fill_(self.lr_value)
+        super().read(group)
         self.betas, self.eps = group["betas"], group["eps"]
-        self.weight_decay, self.decoupled = group["weight_decay"], group["decoupled_weight_decay"]
-
-    def flatten(self, tensors: Sequence[Tensor | None]) -> Tensor:
-        pairs = zip(tensors, self.sizes, strict=True)
-        return torch.cat([self.lr.new_zeros(n) if t is None else t.flatten() for t, n in pairs])
+        self.decoupled = group["decoupled_weight_decay"]
 
     def step(self, gradient: Tensor, live: list[bool]) -> None:
-        """Kingma and Ba 2015, algorithm 1. A parameter without a gradient is left as it is."""
+        """Kingma and Ba 2015, algorithm 1."""
         beta1, beta2 = self.betas
         if self.weight_decay and not self.decoupled:
             gradient = gradient + self.weight_decay * self.flatten(self.parameters)
@@ -82,12 +102,15 @@ class _Group:
                 parameter.sub_(change.view_as(parameter))
 
 
-class TraceableAdam:
+_RULES = {torch.optim.SGD: _SGD, torch.optim.Adam: _Adam, torch.optim.AdamW: _Adam}
+
+
+class Traceable:
     """Shares the optimizer's state, so checkpoints and eager steps see the same numbers."""
 
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
-        self.groups: list[_Group] = []
+        self.groups: list[_SGD] = []
         self._views: list[Tensor] = []
 
     def _state_tensors(self) -> list[Tensor]:
@@ -101,7 +124,9 @@ class TraceableAdam:
             or len(self._views) != len(tensors)
             or not all(map(operator.is_, self._views, tensors))
         ):
-            self.groups = [_Group(optimizer, group) for group in optimizer.param_groups]
+            self.groups = [
+                _RULES[type(optimizer)](optimizer, group) for group in optimizer.param_groups
+            ]
             self._views = self._state_tensors()
             optimizer._opt_called = True  # type: ignore[attr-defined]  # LR schedulers check it
         for ours, theirs in zip(self.groups, optimizer.param_groups, strict=True):
