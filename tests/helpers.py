@@ -11,8 +11,9 @@ from pathlib import Path
 import pytorch_lightning as pl
 import torch
 
-from rl_lightning import Algorithm, Batch
+from rl_lightning import Algorithm, Batch, Reinforce
 from rl_lightning import fit as fit_command
+from rl_lightning.algorithms.on_policy import OnPolicy
 from rl_lightning.runs.metrics import read_rows
 from rl_lightning.settings.fields import declared_types
 
@@ -31,7 +32,12 @@ TINY = {
 
 
 def tiny_settings(cls, **settings):
-    return {**{k: v for k, v in TINY.items() if k in declared_types(cls.Config)}, **settings}
+    small = {k: v for k, v in TINY.items() if k in declared_types(cls.Config)}
+    if issubclass(cls, OnPolicy):
+        small["num_envs"] = 2
+    if issubclass(cls, Reinforce):
+        del small["batch_size"]
+    return {**small, **settings}
 
 
 def tiny(cls, env=None, **settings):

@@ -1,5 +1,6 @@
 """Compiling a whole update, and going back to eager, with one line, where that cannot be done."""
 
+import gc
 import re
 import traceback
 import types
@@ -111,7 +112,9 @@ class Compiler:
             ):
                 self.unstable = f"{_changed_value(code)} keeps changing (keep it in a tensor)"
                 raise _KeepsChangingError
-            return _inductor(graph, inputs, self._device)
+            compiled = _inductor(graph, inputs, self._device)
+            gc.freeze()  # the compiler's own objects, until the run ends
+            return compiled
 
         return torch.compile(function, backend=backend, fullgraph=True, dynamic=False)
 

@@ -1,6 +1,7 @@
 """What every algorithm is: a LightningModule that collects, updates, evaluates and logs."""
 
 import dataclasses
+import gc
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -99,7 +100,7 @@ class Algorithm(pl.LightningModule):
         self.exploration.reset(env)
 
     def after_step(self, steps: list[Step]) -> None:
-        """Plain Python, after each step in training, with what happened in every copy of the env."""
+        """Plain Python, after each training step, with what happened in every copy of the env."""
 
     def extras(self, step: Step) -> Mapping[str, Any]:
         """Numbers or arrays to store with a step. They come back in `batch.extras`."""
@@ -236,6 +237,7 @@ class Algorithm(pl.LightningModule):
         self._ticked = time.perf_counter()
         self._global_step_at_epoch_end = self.global_step
         seeding.seed_globals(self.config.seed, "training")
+        gc.freeze()  # or each full collection scans torch's million objects, for 0.2 s
         self.open_envs()
         if self._parked_rng is not None:
             seeding.set_global_state(self._parked_rng)
@@ -334,6 +336,7 @@ class Algorithm(pl.LightningModule):
             self._tick()
             self._ticked, self._parked_rng = None, seeding.global_state()
             torch.set_num_threads(self._threads_before)
+            gc.unfreeze()
             self.close_envs()
 
     # What a checkpoint holds beside the tensors of `state_dict`

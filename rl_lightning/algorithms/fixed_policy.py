@@ -15,7 +15,7 @@ from rl_lightning.registry import import_module
 
 
 def fixed_policy(source: Any, task: Task) -> Callable[[np.ndarray], np.ndarray]:
-    """From a function of one raw observation, its `module:name`, or a saved run, to canonical form."""
+    """A function of one raw observation, its `module:name` or a saved run, in canonical form."""
     function = source if callable(source) else _find(source, task)
 
     def act(obs: np.ndarray) -> np.ndarray:

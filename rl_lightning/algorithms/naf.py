@@ -58,7 +58,7 @@ class NAF(OffPolicy):
 
     def build_networks(self) -> None:
         self.critic: Any = self.build_critic()
-        self.target_critic = self.target_for(self.critic)
+        self.target_critic: Any = self.target_for(self.critic)
 
     def build_critic(self) -> nn.Module:
         """(obs, action) -> Q, with the methods `value(obs)` and `best_action(obs)`."""

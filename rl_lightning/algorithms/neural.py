@@ -226,9 +226,8 @@ class NeuralAlgorithm(Algorithm):
         super().on_train_start()
         self.train()
         self.named_optimizers.attach(self.trainer)
-        self.named_optimizers.follow(
-            self._setting_now
-        )  # a rate given on resume beats the restored one
+        # A rate given on resume beats the restored one.
+        self.named_optimizers.follow(self._setting_now)
 
     def run_block(self, block: Iterable[Any]) -> None:
         if self.compiler.active and (

@@ -49,7 +49,7 @@ class QLearning(Algorithm):
         q[batch.obs, batch.action] += self.now("lr") * (target - q[batch.obs, batch.action])
 
     def next_value(self, batch: Transition, q: np.ndarray, other: np.ndarray) -> float:
-        """Q_other(s', argmax_a Q(s', a)). With one table, `other` is `q`, and this is the maximum."""
+        """Q_other(s', argmax_a Q(s', a)). With one table, `other` is `q`: the maximum."""
         return float(other[batch.next_obs, q[batch.next_obs].argmax()])
 
     def values(self, obs: Any = slice(None)) -> np.ndarray:

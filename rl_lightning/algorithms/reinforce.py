@@ -28,7 +28,7 @@ class ReinforceConfig(OnPolicyConfig):
     baseline: Literal["none", "constant", "learned"] = "learned"
     """What is taken from the return: nothing, the mean of earlier returns, or a learned V(s)."""
     discount_steps: bool = False
-    """Weight step t's reward-to-go by gamma^t, as the exact gradient of a discounted return does."""
+    """Weight step t's reward-to-go by gamma^t, as the gradient of a discounted return does."""
     episodes_per_update: PositiveCount = 1
     """Whole episodes from each copy of the env."""
     rollout_steps: PositiveCount = 10_000
@@ -64,10 +64,9 @@ class Reinforce(OnPolicy):
             self.mean_return.lerp_(returns.mean(), BASELINE_STEP)
         elif config.baseline == "learned":
             self.record("explained_variance", explained_variance(baseline, returns))
-        weight = (
-            config.gamma ** (step - first) if config.discount_steps and config.reward_to_go else 1
-        )
-        return weight * (returns - baseline), returns
+        if config.discount_steps and config.reward_to_go:
+            return config.gamma ** (step - first) * (returns - baseline), returns
+        return returns - baseline, returns
 
     def process_rollout(self, rollout: Rollout) -> Rollout:
         """Sum within episodes, and average over them. A mean over steps would favour short ones."""

@@ -61,7 +61,7 @@ class TRPO(OnPolicy):
             self.trust_region_step(lambda: self.actor_objective(batch), kl)
 
     def trust_region_step(self, loss: Callable[[], Tensor], kl: Callable[[], Tensor]) -> None:
-        parameters = [parameter for parameter in self.actor.parameters() if parameter.requires_grad]
+        parameters: list[Tensor] = [p for p in self.actor.parameters() if p.requires_grad]
         old_loss = loss()
         kl_gradient = flat_gradient(kl(), parameters, create_graph=True)
 

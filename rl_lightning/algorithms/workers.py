@@ -18,7 +18,7 @@ from rl_lightning.errors import InputError, RLError, TrainingError
 
 
 class Workers:
-    """Forked copies of the model. They meet only between blocks, so that it can be evaluated and saved.
+    """Forked copies of the model. They meet only between blocks, where it is evaluated and saved.
 
     Forking needs nothing to be pickled, so any env function and any subclass will do.
     """
@@ -47,10 +47,9 @@ class Workers:
                 connection.send(stop)
         waiting = list(self.processes)
         while waiting:
-            for connection in wait(waiting):
-                assert isinstance(connection, Connection)
-                waiting.remove(connection)
-                self._absorb(self._receive(connection), connection is next(iter(self.processes)))
+            ready: Any = wait(waiting)[0]
+            waiting.remove(ready)
+            self._absorb(self._receive(ready), ready is next(iter(self.processes)))
         model.clock.env_steps = self.env_steps.value
         model.follow_schedules()
 

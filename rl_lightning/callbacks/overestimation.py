@@ -89,7 +89,8 @@ def _lift_time_limit(env: gym.Env, action_repeat: int) -> float:
 
 def _episode(model: Algorithm, player: Player, seed: int, counted: int, tail: int) -> np.ndarray:
     """For each counted state: Q, the return, and the discount at which Q stood in for the rest."""
-    predicted, rewards = [], []
+    predicted: list[float] = []
+    rewards: list[float] = []
     for step in play(player, model.act_greedily, seed, counted + tail):
         rewards.append(step.reward)
         if len(predicted) < counted:

@@ -49,7 +49,7 @@ def saliency(model: DQN, obs: np.ndarray) -> Saliency:
 
 
 def draw_episode(model: Algorithm, path: Path, steps: int, seed: int) -> int:
-    """Play greedily, and write a GIF of every step or an image of a few. Returns the steps played."""
+    """Play greedily, and write a GIF of every step or an image of a few. Returns their count."""
     if not isinstance(model, DQN) or not model.obs_spec.is_image:
         raise InputError(
             "Saliency needs a dqn, or one of its forms, that was trained on images. This is a "

@@ -29,6 +29,7 @@ class SumTree:
         self.middle = np.zeros((len(self.top), FAN), np.float32)
         self.leaves = np.zeros((self.middle.size, FAN), np.float32)
         self.masses = self.leaves.reshape(-1)
+        self.levels: tuple[np.ndarray, ...] = (self.masses, self.middle, self.top)
         self._middle_flat = self.middle.reshape(-1)
         self._running_sum = np.triu(np.ones((FAN, FAN), np.float32))  # as a product: cumsum is slow
         self._sum = np.ones(FAN, np.float32)
@@ -102,18 +103,16 @@ class PrioritizedReplay(ReplayBuffer):
             self.largest_mass = max(self.largest_mass, largest)
 
     def state_dict(self) -> dict[str, Any]:
-        tree = self.tree
         return {
             **super().state_dict(),
-            "tree": [level[: len(self)] for level in (tree.masses, tree.middle, tree.top)],
+            "tree": [level[: len(self)] for level in self.tree.levels],
             "largest_mass": self.largest_mass,
             "changed": np.array([*self._drawn, *self._changed], np.intp),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        tree = self.tree
-        for level, saved in zip((tree.masses, tree.middle, tree.top), state["tree"], strict=True):
+        for level, saved in zip(self.tree.levels, state["tree"], strict=True):
             level[: len(saved)] = saved
         self.largest_mass = state["largest_mass"]
         self._drawn, self._changed = np.zeros(0, np.intp), state["changed"].tolist()

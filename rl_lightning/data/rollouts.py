@@ -115,6 +115,8 @@ class EpisodeExperience(RolloutExperience):
     the episode that it is then in began under the old weights.
     """
 
+    is_full: list[bool]
+
     def advance(self) -> Iterator[PolicyBatch]:
         for env, step in enumerate(self.collector.step()):
             entries = self.entries[env]
@@ -153,10 +155,8 @@ class EpisodeExperience(RolloutExperience):
 
     def planned_updates(self) -> int:
         """A guess, for episodes of 200 steps: their lengths are not known in advance."""
-        return (
-            int(self.config.steps // (200 * self.config.episodes_per_update * self.config.num_envs))
-            + 1
-        )
+        config = self.config
+        return int(config.steps // (200 * config.episodes_per_update * config.num_envs)) + 1
 
 
 def _to_arrays(entries: Sequence[Entry]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Task:
     def __init__(
         self, env: EnvSource | SavedEnv, config: EnvConfig, wants_table: bool | None = False
     ) -> None:
-        """`wants_table` asks for observations as row numbers. None asks for that if they are few."""
+        """`wants_table` asks for observations as row numbers. None does so if they are few."""
         self.config = config
         if not isinstance(env, SavedEnv):
             with closing(make_env(env, config)) as probe:

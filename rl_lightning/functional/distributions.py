@@ -81,9 +81,8 @@ class Gaussian:
 
     def log_prob(self, output: Tensor, action: Tensor) -> Tensor:
         mean, log_std = output.chunk(2, -1)
-        return -(0.5 * ((action - mean) / log_std.exp()).square() + log_std + HALF_LOG_TWO_PI).sum(
-            -1
-        )
+        noise = (action - mean) / log_std.exp()
+        return -(0.5 * noise.square() + log_std + HALF_LOG_TWO_PI).sum(-1)
 
     def entropy(self, output: Tensor) -> Tensor:
         return (output.chunk(2, -1)[1] + 0.5 + HALF_LOG_TWO_PI).sum(-1)

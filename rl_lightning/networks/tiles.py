@@ -21,10 +21,8 @@ class TileCoding(nn.Module):
         self.register_buffer("multipliers", torch.randint(2**31, (tilings, inputs + 1)))
 
     def forward(self, obs: Tensor) -> Tensor:
-        cells = (
-            (obs.flatten(1)[:, None] / self.width + self.offsets).floor().long()
-        )  # (B, tilings, O)
-        codes = (cells * self.multipliers[:, 1:]).sum(-1) + self.multipliers[:, 0]
+        cells = obs.flatten(1)[:, None] / self.width + self.offsets  # (B, tilings, O)
+        codes = (cells.floor().long() * self.multipliers[:, 1:]).sum(-1) + self.multipliers[:, 0]
         active = codes % 2_147_483_647 % self.size
         share = obs.new_full(active.shape, len(self.offsets) ** -0.5)
         return obs.new_zeros(len(obs), self.size).scatter_add(1, active, share)

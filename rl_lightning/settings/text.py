@@ -79,5 +79,7 @@ def dump(values: Any) -> str:
 
 def inline(value: Any) -> str:
     """One value on one line, as it would be typed."""
+    if isinstance(value, dict) and "start" in value:  # a schedule, without its defaults
+        value = {key: part for key, part in value.items() if part not in (None, "linear")}
     text = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, sort_keys=False, width=1e9)
     return text.strip()[1:-1]

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 
-class FiniteEnv(gym.Env[int, int]):
+class FiniteEnv(gym.Env[Any, Any]):
     """`move(state, action)` gives the next state, the mean reward, and whether that is the end."""
 
     def __init__(

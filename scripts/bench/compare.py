@@ -67,27 +67,43 @@ def whole_run(name: str, threads: list[int]) -> str:
     )
 
 
+def prioritized(rounds: int) -> str:
+    """dqn-small with a full buffer of a million, with uniform and with prioritised replay."""
+    pairs = [[timed("ours.py", kind) for kind in ("uniform", "prioritized")] for _ in range(rounds)]
+    times = [[1e6 * one["seconds"] / one["steps"] for one in pair] for pair in pairs]
+    plain, weighted = map(statistics.median, zip(*times, strict=True))
+    added = [second / first - 1 for first, second in times]
+    return (
+        f"| dqn-small | {plain:.0f} | {weighted:.0f} | {statistics.median(added):.0%} "
+        f"| {min(added):.0%} to {max(added):.0%} |"
+    )
+
+
+def header(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+
+
 def main() -> None:
+    known = [*CELLS, *WHOLE_RUNS, "prioritized"]
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("cells", nargs="*", help=", ".join([*CELLS, *WHOLE_RUNS]))
+    parser.add_argument("cells", nargs="*", help=", ".join(known))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="for SB3 to try")
     options = parser.parse_args()
-    names = options.cells or [*CELLS, *WHOLE_RUNS]
-    if unknown := set(names) - {*CELLS, *WHOLE_RUNS}:
+    names = options.cells or known
+    if unknown := set(names) - set(known):
         parser.error(f"unknown cells: {', '.join(sorted(unknown))}")
     if cells := [name for name in names if name in CELLS]:
-        print(
-            "| Cell | Ours, steps/s | SB3 (threads) | Median ratio | Range |\n|---|---|---|---|---|"
-        )
+        header("Cell", "Ours, steps/s", "SB3 (threads)", "Median ratio", "Range")
         for name in cells:
             print(steady_state(name, options.rounds, options.threads), flush=True)
     if runs := [name for name in names if name in WHOLE_RUNS]:
-        print(
-            "\n| Run | Cold, s | Warm, s | SB3, s | Cold / SB3 | Warm / SB3 |\n" + "|---" * 6 + "|"
-        )
+        header("Run", "Cold, s", "Warm, s", "SB3, s", "Cold / SB3", "Warm / SB3")
         for name in runs:
             print(whole_run(name, options.threads), flush=True)
+    if "prioritized" in names:
+        header("Cell", "Uniform, µs a step", "Prioritised", "Median added", "Range")
+        print(prioritized(options.rounds))
 
 
 if __name__ == "__main__":

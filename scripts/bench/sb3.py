@@ -8,20 +8,25 @@ import numpy as np
 import stable_baselines3 as sb3
 import torch
 from cells import CELLS, Cell
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise
 
 
 def build(cell: Cell):
-    model = getattr(sb3, cell.algo.upper())(
-        "MlpPolicy",
-        cell.env,
-        batch_size=cell.batch_size,
-        learning_starts=cell.warmup_steps,
-        policy_kwargs={"net_arch": [cell.width] * 2},
-        device="cpu",
-        seed=0,
+    algorithm = getattr(sb3, cell.algo.upper())
+    shared = {"batch_size": cell.batch_size, "device": "cpu", "seed": 0}
+    shared["policy_kwargs"] = {"net_arch": [cell.width] * 2}
+    if cell.rollout is not None:
+        copies, steps, epochs = cell.rollout
+        env = make_vec_env(cell.env, copies)
+        return algorithm("MlpPolicy", env, n_steps=steps, n_epochs=epochs, **shared)
+    if cell.algo == "dqn":
+        shared["target_update_interval"] = 250
+    model = algorithm(
+        "MlpPolicy", cell.env, learning_starts=cell.warmup_steps, train_freq=1, **shared
     )
-    model.action_noise = gaussian_noise(model)
+    if cell.algo in ("ddpg", "td3"):
+        model.action_noise = gaussian_noise(model)
     return model
 
 
@@ -57,6 +62,8 @@ def main(name: str, threads: str) -> None:
     model.learn(cell.steps - cell.settled, reset_num_timesteps=False)
     seconds = time.perf_counter() - started
     steps, updates = model.num_timesteps - steps, model._n_updates - updates
+    if cell.rollout is not None:  # it counts epochs
+        updates *= cell.rollout[0] * cell.rollout[1] // cell.batch_size
     print(json.dumps({"seconds": seconds, "steps": steps, "updates": updates}))
 
 
