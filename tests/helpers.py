@@ -149,3 +149,19 @@ def fit_with_a_break(make_model, env_steps, **options):
     except StopAt.Stopped:
         return fit(make_model(), ckpt_path="stop.ckpt", **options)
     raise AssertionError("the run ended before the break")
+
+
+ROUNDING = 2e-4
+SHORT = {"steps": 80, "eval_episodes": 0, "log_every": 10}
+
+
+def both_ways(cls, *callbacks, **settings):
+    """Train eager and compiled, which must agree."""
+    eager, compiled = (
+        fit(tiny(cls, compile=compile, **{**SHORT, **settings}), *callbacks)
+        for compile in (False, True)
+    )
+    assert compiled.compiled
+    assert_same_weights(eager, compiled, ROUNDING)
+    assert eager.trainer.global_step == compiled.trainer.global_step
+    return eager, compiled

@@ -4,24 +4,22 @@ import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import TINY, assert_same_weights, fit, fit_with_a_break, flags, run, same_weights, tiny
+from helpers import (
+    ROUNDING,
+    SHORT,
+    TINY,
+    assert_same_weights,
+    both_ways,
+    fit,
+    fit_with_a_break,
+    flags,
+    run,
+    same_weights,
+    tiny,
+)
 from torch import nn
 
 from rl_lightning import DDPG, TD3
-
-ROUNDING = 2e-4
-SHORT = {"steps": 80, "eval_episodes": 0, "log_every": 10}
-
-
-def both_ways(cls, *callbacks, **settings):
-    eager, compiled = (
-        fit(tiny(cls, compile=compile, **{**SHORT, **settings}), *callbacks)
-        for compile in (False, True)
-    )
-    assert compiled.compiled
-    assert_same_weights(eager, compiled, ROUNDING)
-    assert eager.trainer.global_step == compiled.trainer.global_step
-    return eager, compiled
 
 
 def eager_notices(capsys):

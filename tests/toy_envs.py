@@ -6,6 +6,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from rl_lightning.tasks.finite import FiniteEnv
+
 UNIT = spaces.Box(-1, 1, (1,))
 
 
@@ -79,6 +81,26 @@ class Match(gym.Env):
     def step(self, action):
         obs = np.float32([self.offset + self.unit * self.target])
         return obs, -((action[0] - self.target) ** 2), True, False, {}
+
+
+class TwoSteps(FiniteEnv):
+    """Action 0 or 1 leads to state 1 or 2, where either action ends with that state's prize."""
+
+    Q = ((0.5, 0.75), (1, 1), (-0.5, -0.5))  # for gamma 0.5, under any policy
+
+    def __init__(self):
+        def move(state, action):
+            return (1 + action, action, False) if state == 0 else (state, self.Q[state][0], True)
+
+        super().__init__(3, 2, 0, move)
+
+
+class Fork(FiniteEnv):
+    """Episodes of one or two steps, so that the policy decides their length too."""
+
+    def __init__(self):
+        moves = [[(0, 1.0, True), (1, 2.0, False)], [(1, -2.0, True), (1, 6.0, True)]]
+        super().__init__(2, 2, 0, lambda state, action: moves[state][action])
 
 
 class GoesBad(Counter):

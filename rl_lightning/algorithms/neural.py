@@ -66,6 +66,11 @@ class NeuralAlgorithm(Algorithm):
     def compiled(self) -> bool:
         return self.compiler.active
 
+    @property
+    def uses_tensors(self) -> bool:
+        """False where a setting has put a NumPy table in place of the networks."""
+        return True
+
     def adam(
         self, trained: nn.Module | Iterable[Tensor], lr: str | float = "lr", **options: Any
     ) -> Optimizer:
@@ -169,13 +174,17 @@ class NeuralAlgorithm(Algorithm):
         return batch.map_obs(self.scaler.forward)
 
     def _on_device(self, batch: Any) -> Any:
-        return batch if self._device.type == "cpu" else self.trainer.strategy.batch_to_device(batch)
+        if self._device.type == "cpu" or not self.uses_tensors:
+            return batch
+        return self.trainer.strategy.batch_to_device(batch)
 
     def follow_schedules(self) -> None:
         if self.annealed.refresh(self.config, self.clock.env_steps):
             self.named_optimizers.follow(self._setting_now)
 
     def _learn(self, batch: Any) -> None:
+        if not self.uses_tensors:
+            return super()._learn(batch)
         self.follow_schedules()
         answers = tuple([bool(getattr(self, question)()) for question in self.questions])
         attributes = vars(self)
@@ -204,6 +213,8 @@ class NeuralAlgorithm(Algorithm):
     # Lightning's hooks
 
     def _resolve_auto(self) -> dict[str, Any]:
+        if not self.uses_tensors:
+            return super()._resolve_auto()
         trained = sum(p.numel() for p in self.parameters() if p.requires_grad)
         device = self.trainer.strategy.root_device
         samples = getattr(self.config, "batch_size", 1) or getattr(self.config, "rollout_steps", 1)
@@ -216,6 +227,8 @@ class NeuralAlgorithm(Algorithm):
         return self.named_optimizers.all() or None
 
     def _start_compiling(self) -> None:
+        if not self.uses_tensors:
+            return super()._start_compiling()
         self.compiler.start(_whole_update, self.device)
 
     def on_fit_start(self) -> None:

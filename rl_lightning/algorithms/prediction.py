@@ -23,7 +23,7 @@ from rl_lightning.data.datasets import StreamExperience
 from rl_lightning.envs.observations import split_batch
 from rl_lightning.errors import InputError
 from rl_lightning.exploration import random_actions
-from rl_lightning.functional.targets import bootstrap, select
+from rl_lightning.functional.targets import select
 from rl_lightning.networks.continuous import ActionValue
 from rl_lightning.networks.discrete import DuelingNetwork, Table, value_network
 from rl_lightning.settings.config import (
@@ -65,13 +65,12 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
     default_env = "rl_lightning/RandomWalk-v0"
     action_kinds = ("discrete", "continuous")
 
-    def update(self, batch: Batch) -> None:
-        if not isinstance(self.critic, Table):
+    def update(self, batch: Any) -> None:
+        """For a table, `batch` is one transition of plain numbers, as in Q-learning."""
+        if self.table is None:
             return self.optimize("critic", self.critic_loss(batch))
         error = self.td_target(batch) - self.estimate(batch.obs, batch.action)
-        cell = (batch.obs, batch.action) if self.config.target == "q" else (batch.obs,)
-        self.critic.add(cell, self.annealed.lr * error)
-        self.record("loss/critic", 0.5 * error.square())
+        self.table[self._cell(batch.obs, batch.action)] += self.now("lr") * error
 
     def critic_loss(self, batch: Batch) -> Tensor:
         """A semi-gradient: none flows through the target."""
@@ -79,31 +78,38 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
             target = self.td_target(batch)
         return 0.5 * (self.estimate(batch.obs, batch.action) - target).square()
 
-    def td_target(self, batch: Batch) -> Tensor:
+    def td_target(self, batch: Any) -> Any:
         """r + discount * V(s'), or r + discount * Q(s', a')."""
         next_value = self.estimate(batch.next_obs, batch.extras["next_action"])
-        return bootstrap(batch.reward, batch.discount, next_value)
+        return batch.reward + batch.discount * next_value
 
-    def estimate(self, obs: Tensor, action: Tensor) -> Tensor:
+    def estimate(self, obs: Any, action: Any) -> Any:
+        if self.table is not None:
+            return self.table[self._cell(obs, action)]
         if self.config.target == "v":
-            return self.critic(obs)
+            return self.critic(obs).reshape(len(obs))
         if self.action_spec.kind == "discrete":
             return select(self.critic(obs), action)
         return self.critic(obs, action)
+
+    def _cell(self, obs: Any, action: Any) -> Any:
+        return (obs, action) if self.config.target == "q" else obs
 
     def value(self, obs: Any, action: Any = None) -> np.ndarray:
         """V(obs), Q(obs, action), or Q(obs, .) for discrete actions, in the env's own terms."""
         batch = split_batch(self.task.observation_space, obs)
         rows = np.array([self.task.observations.encode(one) for one in batch or [obs]])
         if action is None:
-            values = self.infer(self.critic, rows)
+            values = self.infer(self.critic, rows) if self.table is None else self.table[rows]
         else:
             actions = [self.task.actions.encode(one) for one in (action if batch else [action])]
             values = self.q_value(rows, np.array(actions))
         return values if batch else values[0]
 
     def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
-        return self.infer(self.estimate, obs, action)
+        if self.table is None:
+            return self.infer(self.estimate, obs, action)
+        return self.estimate(obs, action)
 
     def behave(self, obs: np.ndarray) -> np.ndarray:
         self.scaler.observe(obs)
@@ -136,8 +142,9 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
 
     def build_networks(self) -> None:
         self.critic = self.build_critic()
+        self.table = self.critic.array if isinstance(self.critic, Table) else None
         if self.config.lr is None:
-            start, end = (0.1, 0.002) if isinstance(self.critic, Table) else (1e-3, 1e-5)
+            start, end = (1e-3, 1e-5) if self.table is None else (0.1, 0.002)
             self.config = replace(self.config, lr=Schedule(start, end, shape="exponential"))
 
     def build_critic(self) -> nn.Module:
@@ -153,11 +160,15 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
         return network(self.encoder(), config.hidden_sizes, shape)
 
     def build_optimizers(self) -> dict[str, Optimizer]:
-        return {} if isinstance(self.critic, Table) else {"critic": self.adam(self.critic)}
+        return {"critic": self.adam(self.critic)} if self.table is None else {}
 
     def build_experience(self, collector: Collector) -> StreamExperience:
-        batch_size = 1 if self.obs_spec.states else self.config.batch_size
+        batch_size = self.config.batch_size if self.table is None else None
         return StreamExperience(collector, self.config, self.extras, batch_size)
+
+    @property
+    def uses_tensors(self) -> bool:
+        return self.table is None
 
 
 @dataclass(frozen=True)

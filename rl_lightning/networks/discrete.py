@@ -72,12 +72,6 @@ class Table(nn.Module):
         super().__init__()
         self.register_buffer("values", torch.full(shape, initial, dtype=torch.float64))
 
-    def forward(self, obs: Tensor) -> Tensor:
-        return self.values[obs.cpu()].to(obs.device)
-
-    def add(self, cells: tuple[Tensor, ...], change: Tensor) -> None:
-        self.values.index_put_(tuple(index.cpu() for index in cells), change.cpu(), accumulate=True)
-
     @property
     def array(self) -> np.ndarray:
         """The same memory as `values`."""
