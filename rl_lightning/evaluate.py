@@ -8,6 +8,7 @@ from rl_lightning import commands
 from rl_lightning.messages import say
 from rl_lightning.settings.config import Count, PositiveCount
 from rl_lightning.settings.fields import convert
+from rl_lightning.startup import importing
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
     episodes = convert("--episodes", PositiveCount | None, options.episodes)
     seed = convert("--seed", Count | None, options.seed)
-    with commands.importing():
+    with importing():
         from rl_lightning.algorithms.base import Algorithm
 
     model = Algorithm.load_from_checkpoint(options.run, env=options.env)

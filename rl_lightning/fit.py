@@ -8,58 +8,45 @@ from typing import Any
 
 from rl_lightning import commands
 from rl_lightning.commands.help import algorithm_help, general_help
-from rl_lightning.errors import InputError, suggestion
-from rl_lightning.registry import ALGORITHMS, algorithm_path, import_class
+from rl_lightning.errors import InputError
+from rl_lightning.runs import launch
 from rl_lightning.runs.folder import RunFolder
-from rl_lightning.settings import fields, request
+from rl_lightning.settings import request
 from rl_lightning.settings.presets import preset_for
-
-_OPTIONS = ("algo", "env", "out", "resume", "config", "trainer", "wandb", "help")
+from rl_lightning.settings.request import pop_text
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = request.from_flags(arguments)
-    config, resume = _pop_text(flags, "config"), _pop_text(flags, "resume")
+    config, resume = pop_text(flags, "config"), pop_text(flags, "resume")
     asked = request.merge(
         RunFolder(Path(resume)).read_config() if resume else {},
         request.from_file(config) if config else {},
         flags,
     )
-    algo, env, out = (_pop_text(asked, name) for name in ("algo", "env", "out"))
-    wants_help = asked.pop("help", False) or not arguments
-    if algo is None:
-        if wants_help:
-            return print(general_help())
-        near = "".join(suggestion(name, ["algo", "resume", "config"]) for name in asked)
-        raise InputError(f"Choose an algorithm with --algo: {', '.join(ALGORITHMS)}.{near}")
+    out = pop_text(asked, "out")
+    if asked.pop("help", False) or not arguments:
+        return print(_help(asked))
     if resume and out:
         raise InputError("--resume goes on in the same folder. To branch a run, copy it first.")
-    if resume and env is None:
+    if resume and asked.get("env") is None:
         raise InputError(
             "This run's env was made by a function. Give --env, or resume it from Python with "
             "train(model, folder, resume=True)."
         )
-    path = algorithm_path(algo)
-    with commands.importing():
-        from rl_lightning.algorithms.base import Algorithm
-        from rl_lightning.envs.make import resolve_id
-
-        cls = import_class(path, Algorithm)
-    if wants_help:
-        env = resolve_id(env or cls.default_env)
-        return print(algorithm_help(cls, env, preset_for(cls, env)))
-    sections = {name: asked.pop(name, {}) for name in ("trainer", "wandb")}
-    fields.check_names(cls.Config, asked, cls.__name__, also=_OPTIONS)
-    if resume:  # a setting that is newer than the run takes its default, not today's preset
-        asked = {name.lower(): v for name, v in fields.defaults(cls.Config).items()} | asked
-    _train(cls(env, **asked), resume or out, bool(resume), sections)
+    # On resume, a setting that is newer than the run takes its default, not today's preset.
+    model, sections = launch.build(asked, presets=not resume)
+    _train(model, resume or out, bool(resume), sections)
 
 
-def _pop_text(values: dict[str, Any], name: str) -> str | None:
-    value = values.pop(name, None)
-    if isinstance(value, bool | dict | list) or value == "":
-        raise InputError(f"--{name} needs one value.")
-    return None if value is None else str(value)
+def _help(asked: dict[str, Any]) -> str:
+    if asked.get("algo") is None:
+        return general_help()
+    cls = launch.algorithm_class(asked)
+    from rl_lightning.envs.make import resolve_id
+
+    env = resolve_id(pop_text(asked, "env") or cls.default_env)
+    return algorithm_help(cls, env, preset_for(cls, env))
 
 
 def _train(model: Any, out: str | None, resume: bool, sections: dict[str, Any]) -> None:

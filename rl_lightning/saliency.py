@@ -8,6 +8,7 @@ from rl_lightning import commands
 from rl_lightning.errors import InputError
 from rl_lightning.settings.config import Count, PositiveCount
 from rl_lightning.settings.fields import convert
+from rl_lightning.startup import importing
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -26,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     )
     if options.out.suffix.lower() not in (".png", ".gif"):
         raise InputError(f"--out should end in .png or .gif, unlike {options.out}.")
-    with commands.importing():
+    with importing():
         from rl_lightning.algorithms.base import Algorithm
         from rl_lightning.callbacks.saliency import draw_episode
 

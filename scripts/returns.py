@@ -23,7 +23,8 @@ EVALUATION_SEED = 1_000_000
 def score(flags: list[str], seed: int, episodes: int, run: Path) -> float:
     started = time.perf_counter()
     with contextlib.redirect_stdout(sys.stderr):
-        fit.main([*flags, f"--seed={seed}", f"--out={run}"])
+        # Evaluating changes no weight, so it is left until the end.
+        fit.main([*flags, "--eval_every=0", "--eval_episodes=0", f"--seed={seed}", f"--out={run}"])
     mean = Algorithm.load_from_checkpoint(run).evaluate(episodes, EVALUATION_SEED + seed).mean
     print(f"seed {seed}: {mean:.2f}, in {time.perf_counter() - started:.0f} s", file=sys.stderr)
     return mean

@@ -14,7 +14,7 @@ import torch
 from rl_lightning import Algorithm, Batch, Reinforce
 from rl_lightning import fit as fit_command
 from rl_lightning.algorithms.on_policy import OnPolicy
-from rl_lightning.runs.metrics import read_rows
+from rl_lightning.runs.folder import RunFolder
 from rl_lightning.settings.fields import declared_types
 
 ROOT = Path(__file__).parent.parent
@@ -92,7 +92,7 @@ def wait_for_row(process, folder, env_steps):
 
 
 def rows(folder):
-    return read_rows(Path(folder, "metrics.csv"))
+    return RunFolder(Path(folder)).read_rows()
 
 
 def summary(folder):

@@ -194,8 +194,8 @@ def test_the_q_critic_bootstraps_from_the_action_that_was_taken_next():
     assert (weight.ravel().tolist(), target.ravel().tolist()) == ([0, 11, 20], [6.5, 11, 1])
 
 
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1"])
-def test_ppos_gae_and_loss_equal_sb3s(env_id):
+@pytest.mark.parametrize(("env_id", "nudge"), [("CartPole-v1", 0.25), ("Pendulum-v1", 0.05)])
+def test_ppos_gae_and_loss_equal_sb3s(env_id, nudge):
     env = gym.make(env_id, max_episode_steps=20)
     settings = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "learning_rate": 0, "ent_coef": 0.1}
     peer = sb3.PPO("MlpPolicy", env, seed=0, device="cpu", **settings)
@@ -234,7 +234,7 @@ def test_ppos_gae_and_loss_equal_sb3s(env_id):
 
     torch.manual_seed(0)
     for parameter in peer.policy.parameters():
-        parameter.data += 0.1 * torch.randn_like(parameter)
+        parameter.data += nudge * torch.randn_like(parameter)
     copy_weights()
     peer.set_logger(Logger(None, []))
     peer.train()

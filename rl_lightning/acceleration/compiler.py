@@ -1,6 +1,5 @@
 """Compiling a whole update, and going back to eager, with one line, where that cannot be done."""
 
-import gc
 import re
 import traceback
 import types
@@ -17,6 +16,7 @@ from rl_lightning.messages import say
 FREE_RECOMPILES = 4
 UPDATES_PER_RECOMPILE = 20_000
 """A compile costs about what half this many compiled updates save, so a run earns more."""
+SHELF_SIZE = 64
 
 _DYNAMO = {
     "trace_autograd_ops": True,
@@ -42,6 +42,27 @@ class _KeepsChangingError(Exception):
     pass
 
 
+class _Graphs:
+    """The compiled forms of one branch. They outlive a run, so that its next seed can use them."""
+
+    def __init__(self, function: Callable[..., Any], device: torch.device) -> None:
+        # Dynamo keeps graphs on the code object. With a private copy, branches share no limit.
+        self.code = function.__code__.replace()
+        self.device, self.count = device, 0
+        self.before_compiling: Callable[[types.CodeType], None] = lambda _: None
+        private = types.FunctionType(self.code, function.__globals__)
+        self.call = torch.compile(private, backend=self._backend, fullgraph=True, dynamic=False)
+
+    def _backend(self, graph: torch.fx.GraphModule, inputs: list[Any]) -> Any:
+        self.before_compiling(self.code)
+        self.count += 1
+        return _inductor(graph, inputs, self.device)
+
+
+_shelf: dict[Hashable, _Graphs] = {}
+"""The newest last. Dynamo's guards check that a graph suits whoever takes it."""
+
+
 class Compiler:
     """Calls `function` through Dynamo, whose guards notice any Python value that changed.
 
@@ -55,17 +76,27 @@ class Compiler:
         self.recompiles = 0
         self.unstable: str | None = None
         """Why recompiling was given up. It is saved, so that a resumed run stays eager too."""
+        self._branches: dict[Hashable, _Graphs] = {}
 
-    def start(self, function: Callable[..., Any], device: torch.device) -> None:
-        self._function, self._device = function, device
-        self._compiled: dict[Hashable, Callable[..., Any]] = {}
+    def start(self, function: Callable[..., Any], device: torch.device, work: Hashable) -> None:
+        """Runs with the same `work` are likely to need the same graphs."""
+        self._function, self._device, self._work = function, device, (work, device)
         self.active = True
         if self.unstable:
             self.give_up(self.unstable)
 
     def stop(self) -> None:
         self.active = False
-        self._compiled = {}
+        self._branches = {}
+
+    def shelve(self) -> None:
+        """After a run. Only lone graphs are kept, so the next recompiles as if it were alone."""
+        while self._branches:
+            branch, graphs = self._branches.popitem()
+            if graphs.count == 1:
+                _shelf[self._work, branch] = graphs
+        while len(_shelf) > SHELF_SIZE:
+            del _shelf[next(iter(_shelf))]
 
     def give_up(self, reason: str) -> None:
         self.stop()
@@ -82,10 +113,10 @@ class Compiler:
 
     def __call__(self, branch: Hashable, *arguments: Any) -> Any:
         self.calls += 1
-        if branch not in self._compiled:
-            self._compiled[branch] = self._compile()
         try:
-            return self._compiled[branch](*arguments)
+            if branch in self._branches:
+                return self._branches[branch].call(*arguments)
+            return self._first_call(branch, arguments)
         except (
             torch._dynamo.exc.TorchDynamoException,
             torch._dynamo.exc.FailOnRecompileLimitHit,
@@ -96,27 +127,19 @@ class Compiler:
         self.give_up(self.unstable or reason)
         return result
 
-    def _compile(self) -> Callable[..., Any]:
-        # Dynamo keeps graphs on the code object. With a private copy, models share no limit.
-        code = self._function.__code__.replace()
-        function = types.FunctionType(code, self._function.__globals__)
-        graphs = 0
+    def _first_call(self, branch: Hashable, arguments: tuple[Any, ...]) -> Any:
+        graphs = _shelf.pop((self._work, branch), None) or _Graphs(self._function, self._device)
+        graphs.before_compiling = lambda _: None
+        result = graphs.call(*arguments)
+        graphs.before_compiling = self._count_recompile
+        self._branches[branch] = graphs
+        return result
 
-        def backend(graph: torch.fx.GraphModule, inputs: list[Any]) -> Any:
-            nonlocal graphs
-            self.recompiles += graphs > 0
-            graphs += 1
-            if (
-                graphs > 1
-                and self.recompiles > FREE_RECOMPILES + self.calls // UPDATES_PER_RECOMPILE
-            ):
-                self.unstable = f"{_changed_value(code)} keeps changing (keep it in a tensor)"
-                raise _KeepsChangingError
-            compiled = _inductor(graph, inputs, self._device)
-            gc.freeze()  # the compiler's own objects, until the run ends
-            return compiled
-
-        return torch.compile(function, backend=backend, fullgraph=True, dynamic=False)
+    def _count_recompile(self, code: types.CodeType) -> None:
+        self.recompiles += 1
+        if self.recompiles > FREE_RECOMPILES + self.calls // UPDATES_PER_RECOMPILE:
+            self.unstable = f"{_changed_value(code)} keeps changing (keep it in a tensor)"
+            raise _KeepsChangingError
 
     def state_dict(self) -> dict[str, Any]:
         return {"calls": self.calls, "recompiles": self.recompiles, "unstable": self.unstable}

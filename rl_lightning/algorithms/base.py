@@ -30,7 +30,7 @@ from rl_lightning.messages import say
 from rl_lightning.registry import ALGORITHMS, algorithm_name, algorithm_path, import_class
 from rl_lightning.settings import config as configs
 from rl_lightning.settings import fields, text
-from rl_lightning.settings.presets import preset_for
+from rl_lightning.settings.presets import COUPLED, preset_for
 from rl_lightning.settings.schedule import Schedule, value_at
 from rl_lightning.specs import ActionKind
 
@@ -182,6 +182,9 @@ class Algorithm(pl.LightningModule):
         """The config, and what the env's preset changed in it."""
         given = fields.check(cls.Config, settings, cls.__name__)
         preset = fields.check(cls.Config, preset_for(cls, env_id), cls.__name__)
+        for together in COUPLED:
+            if together & given.keys():
+                preset = {name: value for name, value in preset.items() if name not in together}
         config = cls.Config(**{**preset, **given})
         plain, defaults = fields.as_plain(config), fields.defaults(cls.Config)
         changed = [name for name in preset if name not in given and preset[name] != defaults[name]]
@@ -196,7 +199,7 @@ class Algorithm(pl.LightningModule):
     def _start_compiling(self) -> None:
         say("The update runs eager, not compiled: a table is faster in plain NumPy.")
 
-    def _resolve_auto(self) -> dict[str, Any]:
+    def auto_choices(self, device: torch.device) -> dict[str, Any]:
         """Values for the settings that may be `auto`."""
         return {"compile": False, "threads": 1}
 
@@ -204,7 +207,7 @@ class Algorithm(pl.LightningModule):
 
     def setup(self, stage: str) -> None:
         trainer_setup.prepare(self.trainer)
-        choices = self._resolve_auto()
+        choices = self.auto_choices(self.trainer.strategy.root_device)
         self._auto = [name for name in choices if getattr(self.config, name) == "auto"]
         self.config = dataclasses.replace(self.config, **{n: choices[n] for n in self._auto})
 
@@ -234,10 +237,12 @@ class Algorithm(pl.LightningModule):
             logger.log_hyperparams(self.settings())
         self._threads_before = torch.get_num_threads()
         torch.set_num_threads(int(self.config.threads))
+        self._thresholds_before = gc.get_threshold()
+        # Make full collections rare: each scans torch's million objects, for 0.2 s.
+        gc.set_threshold(*self._thresholds_before[:2], 1_000)
         self._ticked = time.perf_counter()
         self._global_step_at_epoch_end = self.global_step
         seeding.seed_globals(self.config.seed, "training")
-        gc.freeze()  # or each full collection scans torch's million objects, for 0.2 s
         self.open_envs()
         if self._parked_rng is not None:
             seeding.set_global_state(self._parked_rng)
@@ -336,7 +341,7 @@ class Algorithm(pl.LightningModule):
             self._tick()
             self._ticked, self._parked_rng = None, seeding.global_state()
             torch.set_num_threads(self._threads_before)
-            gc.unfreeze()
+            gc.set_threshold(*self._thresholds_before)
             self.close_envs()
 
     # What a checkpoint holds beside the tensors of `state_dict`

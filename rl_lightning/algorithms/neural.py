@@ -212,11 +212,10 @@ class NeuralAlgorithm(Algorithm):
 
     # Lightning's hooks
 
-    def _resolve_auto(self) -> dict[str, Any]:
+    def auto_choices(self, device: torch.device) -> dict[str, Any]:
         if not self.uses_tensors:
-            return super()._resolve_auto()
+            return super().auto_choices(device)
         trained = sum(p.numel() for p in self.parameters() if p.requires_grad)
-        device = self.trainer.strategy.root_device
         samples = getattr(self.config, "batch_size", 1) or getattr(self.config, "rollout_steps", 1)
         return {
             "compile": planning.should_compile(self.experience.planned_updates(), device),
@@ -229,7 +228,9 @@ class NeuralAlgorithm(Algorithm):
     def _start_compiling(self) -> None:
         if not self.uses_tensors:
             return super()._start_compiling()
-        self.compiler.start(_whole_update, self.device)
+        but_the_seed = repr({**vars(self.config), "seed": None})
+        work = (type(self), self.obs_spec, self.action_spec, but_the_seed, self.trainer.precision)
+        self.compiler.start(_whole_update, self.device, work)
 
     def on_fit_start(self) -> None:
         self.compiler.stop()
@@ -257,6 +258,10 @@ class NeuralAlgorithm(Algorithm):
         finally:
             torch.set_autocast_cache_enabled(True)
         trainer_setup.count_optimizer_steps(self.trainer, self._untracked_steps)
+
+    def teardown(self, stage: str) -> None:
+        self.compiler.shelve()
+        super().teardown(stage)
 
     def training_state(self) -> dict[str, Any]:
         return {**super().training_state(), "compiler": self.compiler.state_dict()}

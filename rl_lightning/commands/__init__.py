@@ -2,8 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from rl_lightning.errors import InputError, RLError
 
@@ -19,14 +18,3 @@ def run(main: Callable[[Sequence[str]], None]) -> None:
         sys.exit(130)
     finally:
         gc.freeze()  # or the interpreter spends most of a second collecting torch on its way out
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """Torch and Lightning make a million lasting objects. Not scanning them saves seconds."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

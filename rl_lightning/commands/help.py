@@ -25,7 +25,7 @@ options:
   --<setting> VALUE           such as --steps 1e5 or --seed 3; `--algo NAME --help` lists them
   --trainer.<argument> VALUE  for Lightning's Trainer, such as --trainer.precision bf16-mixed
   --wandb.project NAME        log to Weights & Biases (also: entity, name, group, job_type,
-                              notes, tags, offline)
+                              notes, tags, offline, checkpoints, video)
 """
 
 

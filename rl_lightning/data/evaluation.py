@@ -59,12 +59,15 @@ def evaluate(
         seeding.seed_globals(seed, "evaluation")
         cap = episode_cap(player, max_steps)
         for episode in range(episodes):
-            episode_seed = seeding.derive(seed, "evaluation env", episode)
-            [step] = deque(play(player, policy, episode_seed, cap), maxlen=1)
+            [step] = deque(play(player, policy, episode_seed(seed, episode), cap), maxlen=1)
             returns.append(player.score)
             lengths.append(player.length)
             cut += not (step.terminated or step.truncated)
     return Evaluation(returns, lengths, cut)
+
+
+def episode_seed(seed: int, episode: int) -> int:
+    return seeding.derive(seed, "evaluation env", episode)
 
 
 def episode_cap(player: Player, max_steps: int | None) -> float:

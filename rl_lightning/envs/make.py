@@ -1,10 +1,7 @@
 """From an id or a function to an env with the run's wrappers."""
 
 import copy
-import importlib
 import re
-import shlex
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -16,21 +13,11 @@ from rl_lightning import tasks
 from rl_lightning.envs.wrappers import ObserveFrames, RepeatAction
 from rl_lightning.errors import InputError, suggestion
 from rl_lightning.messages import say
+from rl_lightning.packages import require
 from rl_lightning.registry import import_module
 from rl_lightning.settings.config import EnvConfig
 
 EnvSource = str | Callable[..., gym.Env]
-
-_ATARI = ("ale-py", "opencv-python-headless")
-_PACKAGES = {
-    "mujoco": ("gymnasium[mujoco]",),
-    "Box2D": ("gymnasium[box2d]",),
-    "pygame": ("gymnasium[classic-control]",),
-    "ale_py": _ATARI,
-    "cv2": _ATARI,
-    "minatar.gym": ("minatar",),
-}
-"""What to install to get each module."""
 
 
 def resolve_id(name: str) -> str:
@@ -61,24 +48,15 @@ def _register_family(env_id: str) -> None:
     """Atari and MinAtar are known to Gymnasium only once their packages are imported."""
     lower = env_id.lower()
     if lower.startswith("ale/") or "noframeskip-v" in lower:
-        _require("ale_py", env_id)
+        require("ale_py", env_id)
     elif lower.startswith("minatar/") and "MinAtar/Breakout-v0" not in gym.registry:
-        _require("minatar.gym", env_id).register_envs()
+        require("minatar.gym", env_id).register_envs()
 
 
-def _require(module: str, purpose: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        command = shlex.join([sys.executable, "-m", "pip", "install", *_PACKAGES[module]])
-        raise InputError(
-            f"{purpose} needs a package that is not installed. Run: {command}"
-        ) from None
-
-
-def make_env(source: EnvSource, config: EnvConfig) -> gym.Env:
+def make_env(source: EnvSource, config: EnvConfig, render: bool = False) -> gym.Env:
     if isinstance(source, str):
-        env = _from_id(resolve_id(source).rpartition(":")[2], config)
+        env_id = resolve_id(source).rpartition(":")[2]
+        env = _from_id(env_id, config, render or config.from_pixels)
     elif callable(source):
         env = source(**config.env_kwargs)
     else:
@@ -100,16 +78,16 @@ def make_env(source: EnvSource, config: EnvConfig) -> gym.Env:
     return env
 
 
-def _from_id(env_id: str, config: EnvConfig) -> gym.Env:
+def _from_id(env_id: str, config: EnvConfig, render: bool) -> gym.Env:
     entry_point = str(gym.registry[env_id].entry_point)
     # Gymnasium's checker warns about things that the canonical form takes care of.
     kwargs: dict[str, Any] = {"disable_env_checker": True}
-    if config.from_pixels:
+    if render:
         kwargs["render_mode"] = "rgb_array"
     if entry_point.startswith("gymnasium.envs.box2d"):
-        _require("Box2D", env_id)
-    if config.from_pixels and re.match(r"gymnasium\.envs\.(classic|toy|box2d)", entry_point):
-        _require("pygame", f"Rendering {env_id}")
+        require("Box2D", env_id)
+    if render and re.match(r"gymnasium\.envs\.(classic|toy|box2d)", entry_point):
+        require("pygame", f"Rendering {env_id}")
     if entry_point.startswith("ale_py") and config.env_kwargs.get("obs_type") != "ram":
         return _atari(env_id, kwargs | config.env_kwargs)
     with (
@@ -131,8 +109,8 @@ def _make(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
 
 def _atari(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
     """Only the wrapper skips frames, so that a step is 4 of them and not 16."""
-    _require("cv2", env_id)
-    ale = _require("ale_py", env_id)
+    require("cv2", env_id)
+    ale = require("ale_py", env_id)
     ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
     frame_skip = kwargs.pop("frameskip", 4)
     env = _make(env_id, {"obs_type": "grayscale", **kwargs, "frameskip": 1})
@@ -142,7 +120,7 @@ def _atari(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
 @contextmanager
 def _quiet_mujoco(env_id: str) -> Iterator[None]:
     """MuJoCo remarks on the age of Gymnasium's model files, and logs that to the working folder."""
-    mujoco = _require("mujoco", env_id)
+    mujoco = require("mujoco", env_id)
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda line: None if "is deprecated" in line else say(line))
     try:

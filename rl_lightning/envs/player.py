@@ -31,8 +31,8 @@ class NotFiniteError(TrainingError):
 class Player:
     """Pickling does not restore a simulator. Replaying the episode from its reset usually does."""
 
-    def __init__(self, task: Task) -> None:
-        self.env = task.make()
+    def __init__(self, task: Task, render: bool = False) -> None:
+        self.env = task.make(render)
         self._encode, self._decode = task.observations.encode, task.actions.decode
         self._clip_rewards = task.config.clip_rewards
         self._check_obs = task.observations.spec.dtype == "float32"

@@ -56,13 +56,13 @@ class Task:
             )
         return observations_for(space, self.config.frame_stack)
 
-    def make(self) -> gym.Env:
+    def make(self, render: bool = False) -> gym.Env:
         if self.source is None:
             raise InputError(
                 "This model was trained on an env made by a function, which a checkpoint does "
                 "not hold. Pass it again: load_from_checkpoint(path, env=...), or --env."
             )
-        env = make_env(self.source, self.config)
+        env = make_env(self.source, self.config, render)
         self.check_spaces(_describe(env))
         return env
 

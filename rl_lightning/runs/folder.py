@@ -1,22 +1,18 @@
 """The files of one run. Nothing in them names the folder, so it can be moved or copied."""
 
+import csv
+import io
 import itertools
 import json
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from rl_lightning.errors import InputError
 from rl_lightning.files import write_text
 from rl_lightning.settings import request, text
-
-_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -60,27 +56,20 @@ class RunFolder:
             raise InputError(
                 f"{self.path} holds a run already. Use --resume, or choose another --out."
             )
-        if any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+        # W&B starts first, so its folder may be all that a kill has left.
+        if any(entry.name[0] != "." and entry.name != "wandb" for entry in self.path.glob("*")):
             raise InputError(f"{self.path} is not empty. Choose another --out.")
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system frees the lock when its process dies, however that happens."""
-        lock = FileLock(self.path / _LOCK, timeout=0)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise InputError(f"Another process is training in {self.path}.") from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def read_config(self) -> dict[str, Any]:
         if not self.config.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.config.name}.")
         return request.from_file(self.config)
+
+    def read_rows(self) -> list[dict[str, str]]:
+        """The complete rows of metrics.csv. A kill can leave a last line without its end."""
+        content = self.metrics.read_bytes() if self.metrics.exists() else b""
+        complete = content[: content.rfind(b"\n") + 1].decode()
+        return list(csv.DictReader(io.StringIO(complete, newline="")))
 
     def write_config(self, values: dict[str, Any]) -> None:
         write_text(self.config, text.dump(values))

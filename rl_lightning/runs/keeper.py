@@ -43,10 +43,10 @@ class Keeper(Checkpoint):
 
     def on_fit_start(self, trainer: pl.Trainer, model: Any) -> None:
         """The checkpoint, if any, has been accepted by now, so the folder may change."""
-        self.metrics.rewind(self._rows)
         if model.env_steps < model.config.steps:
             self.folder.write_config({**model.settings(), **self.sections})
             self.folder.summary.unlink(missing_ok=True)  # only a run that has ended has one
+        self.metrics.rewind(self._rows)
 
     def on_train_start(self, trainer: pl.Trainer, model: Any) -> None:
         self._model = model

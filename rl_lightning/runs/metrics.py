@@ -4,27 +4,20 @@ import csv
 import io
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from pytorch_lightning.loggers import Logger
 
 from rl_lightning.files import write_text
-
-
-def read_rows(path: Path) -> list[dict[str, str]]:
-    """The complete rows. A kill can leave a last line without its end."""
-    content = path.read_bytes() if path.exists() else b""
-    complete = content[: content.rfind(b"\n") + 1].decode()
-    return list(csv.DictReader(io.StringIO(complete, newline="")))
+from rl_lightning.runs.folder import RunFolder
 
 
 class MetricsFile(Logger):
     """Lightning's CSVLogger deletes its file when reopened, and rewrites it in place."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, folder: RunFolder) -> None:
         super().__init__()
-        self.path = path
+        self.folder, self.path = folder, folder.metrics
         self.columns = ["env_steps"]
         self.rows = 0
         self._waiting: dict[str, float] = {}
@@ -52,14 +45,14 @@ class MetricsFile(Logger):
         row, self._waiting = self._waiting, {}
         if added := [name for name in row if name not in self.columns]:
             self.columns += added
-            self._rewrite(read_rows(self.path))
+            self._rewrite(self.folder.read_rows())
         with self.path.open("a", encoding="utf-8", newline="") as file:
             csv.DictWriter(file, self.columns, lineterminator="\n").writerow(row)
         self.rows += 1
 
     def rewind(self, rows: int) -> None:
         """Keep the rows that a checkpoint has seen. The resumed run writes the later ones again."""
-        kept = read_rows(self.path)[:rows]
+        kept = self.folder.read_rows()[:rows]
         self.columns, self.rows = list(kept[0]) if kept else ["env_steps"], len(kept)
         self._rewrite(kept)
 

@@ -9,11 +9,13 @@ from typing import Any
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.callbacks.progress import Progress
 from rl_lightning.checkpoints import LAST
+from rl_lightning.files import locked
 from rl_lightning.runs import tracking
 from rl_lightning.runs.curve import draw_curve
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.runs.keeper import Keeper
-from rl_lightning.runs.metrics import MetricsFile, read_rows
+from rl_lightning.runs.metrics import MetricsFile
+from rl_lightning.runs.tracker import Tracker
 from rl_lightning.runs.trainer import build_trainer, storable
 
 
@@ -31,25 +33,27 @@ def train(
     """
     folder = RunFolder(Path(out))
     wandb = tracking.check_options(wandb or {})
-    metrics = MetricsFile(folder.metrics)
+    metrics = MetricsFile(folder)
     keeper = Keeper(folder, metrics, {"trainer": storable(trainer or {}), "wandb": wandb})
     with ExitStack() as stack:
-        stack.enter_context(_lightning_quiet())
+        stack.enter_context(lightning_quiet())
         lightning = build_trainer(
             trainer or {}, [Progress(), keeper], logger=metrics, default_root_dir=folder.path
         )
         check_folder = folder.read_config if resume else folder.check_empty
         check_folder()
-        stack.enter_context(folder.locked())
+        stack.enter_context(locked(folder.path))
         check_folder()  # another process may have come and gone
-        if wandb:
-            tracker = stack.enter_context(tracking.wandb_logger(folder.path, wandb))
-            lightning.loggers = [metrics, tracker]
+        run = stack.enter_context(tracking.wandb_run(folder.path, wandb)) if wandb else None
+        tracker = None if run is None else Tracker(run, folder)
+        lightning.loggers = [metrics] if tracker is None else [metrics, tracker]
         last = folder.path / LAST  # absent if the run was killed before its first save
         lightning.fit(model, ckpt_path=last.resolve() if last.exists() else None)
         summary = _summary(model, keeper)
         title = f"{type(model).__name__} on {model.task.id or 'its env'}"
-        draw_curve(read_rows(folder.metrics), title, folder.curve)
+        draw_curve(folder.read_rows(), title, folder.curve)
+        if tracker is not None:
+            tracker.conclude(model, summary, wandb)
         folder.write_summary(summary)
     return summary
 
@@ -71,7 +75,7 @@ def _summary(model: Algorithm, keeper: Keeper) -> dict[str, Any]:
 
 
 @contextmanager
-def _lightning_quiet() -> Iterator[None]:
+def lightning_quiet() -> Iterator[None]:
     """Hold back Lightning's banners and tips. Its warnings still show."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]

@@ -29,27 +29,32 @@ def from_flags(arguments: Sequence[str]) -> dict[str, Any]:
     pairs = []
     for name, words in flags:
         text = " ".join(words) if words else True
-        section = name.partition(".")[0].lower().replace("-", "_")
+        section = spelling(name).partition(".")[0]
         untyped = section in SECTIONS and not name.lower().startswith("wandb.")
         pairs.append((name, parse_value(text) if untyped and isinstance(text, str) else text))
     return nest(pairs)
 
 
-def from_file(name: str | Path) -> dict[str, Any]:
+def from_file(name: str | Path, beside: Path = Path()) -> dict[str, Any]:
     """Read a config file, or the one that ships under this name."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = Path(name) if Path(name).exists() else shipped.get(str(name))
+    path = beside / name if (beside / name).exists() else shipped.get(str(name))
     if path is None:
         raise InputError(f"There is no config file {name}.{suggestion(str(name), shipped)}")
     return nest(read_mapping(path).items())
+
+
+def spelling(key: Any) -> str:
+    """A name in any letter case, with dashes or underscores. What follows a dot is not ours."""
+    head, dot, rest = str(key).strip().partition(".")
+    return head.lower().replace("-", "_") + dot + rest
 
 
 def nest(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     """Gather dotted names into mappings, and spell each name one way."""
     request: dict[str, Any] = {}
     for key, value in pairs:
-        head, dot, rest = str(key).strip().partition(".")
-        name = head.lower().replace("-", "_")
+        name, dot, rest = spelling(key).partition(".")
         if dot:
             value = {rest: value}
         elif name in SECTIONS:
@@ -79,3 +84,19 @@ def merge(*requests: Mapping[str, Any]) -> dict[str, Any]:
                 value = {**merged[name], **value}
             merged[name] = value
     return merged
+
+
+def pop_text(values: dict[str, Any], name: str) -> str | None:
+    value = values.pop(name, None)
+    if isinstance(value, bool | dict | list) or value == "":
+        raise InputError(f"--{name} needs one value.")
+    return None if value is None else str(value)
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Undo `nest`."""
+    flat = {}
+    for name, value in values.items():
+        is_nested = isinstance(value, Mapping)
+        flat |= flatten(value, f"{prefix}{name}.") if is_nested else {f"{prefix}{name}": value}
+    return flat

@@ -58,9 +58,16 @@ def parse_value(text: str) -> Any:
     return text if is_prose or isinstance(value, str) or not text.strip() else value
 
 
-def read_mapping(path: Path) -> dict[Any, Any]:
+def read_mapping(path: Path, names_under: str | None = None) -> dict[Any, Any]:
+    """The keys of the section `names_under` are text as typed, even `no` or `0.10`."""
     try:
-        content = yaml.load(path.read_bytes(), _Loader)
+        loader = _Loader(path.read_bytes())
+        document = loader.get_single_node()
+        for key, section in _entries(document):
+            if str(key.value).lower() == names_under:
+                for name, _ in _entries(section):
+                    name.tag = "tag:yaml.org,2002:str"
+        content = document and loader.construct_document(document)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
@@ -71,6 +78,10 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     if not isinstance(content, dict | None):
         raise InputError(f"{path} should hold lines of the form `name: value`.")
     return content or {}
+
+
+def _entries(node: yaml.Node | None) -> list[tuple[yaml.Node, yaml.Node]]:
+    return node.value if isinstance(node, yaml.MappingNode) else []
 
 
 def dump(values: Any) -> str:

@@ -34,7 +34,7 @@ class Stopwatch(pl.Callback):
 def settings(cell: Cell) -> dict:
     shared = {"hidden_sizes": [cell.width] * 2, "batch_size": cell.batch_size}
     if cell.rollout is None:
-        return {**shared, "warmup_steps": cell.warmup_steps}
+        return {**shared, "warmup_steps": cell.warmup_steps, "train_every": 1}
     names = ("num_envs", "rollout_steps", "update_epochs")
     return {**shared, **dict(zip(names, cell.rollout, strict=True))}
 

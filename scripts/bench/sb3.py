@@ -21,7 +21,7 @@ def build(cell: Cell):
         env = make_vec_env(cell.env, copies)
         return algorithm("MlpPolicy", env, n_steps=steps, n_epochs=epochs, **shared)
     if cell.algo == "dqn":
-        shared["target_update_interval"] = 250
+        shared["target_update_interval"] = 256
     model = algorithm(
         "MlpPolicy", cell.env, learning_starts=cell.warmup_steps, train_freq=1, **shared
     )

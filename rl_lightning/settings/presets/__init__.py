@@ -13,6 +13,9 @@ from rl_lightning.registry import ALGORITHMS, algorithm_name
 from rl_lightning.settings.config import Config
 from rl_lightning.settings.text import read_mapping
 
+COUPLED = [{"train_every", "updates_per_train"}]
+"""Tuned as one: if the user gives either, the preset gives neither."""
+
 
 def preset_for(algorithm: type, env_id: str | None) -> dict[str, Any]:
     """A subclass gets its parent's presets, except for the settings that it declares itself."""

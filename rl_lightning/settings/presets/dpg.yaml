@@ -6,7 +6,7 @@ rl_lightning/QuadraticBandit-v*:
   eval_episodes: 1
 
 Pendulum-v1:
-  steps: 1_000_000
+  steps: 500_000
   gamma: 0.95
-  eval_every: 100_000
+  eval_every: 50_000
   log_every: 10_000

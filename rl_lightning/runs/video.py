@@ -1,0 +1,68 @@
+"""A video of the policy."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image
+
+from rl_lightning import seeding
+from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.data.evaluation import episode_cap, episode_seed, play
+from rl_lightning.envs.player import Player
+from rl_lightning.errors import InputError
+from rl_lightning.files import replacing
+from rl_lightning.packages import require
+
+LONGEST_GIF = 1_000
+"""In frames. A GIF is put together in memory."""
+SMALLEST_SIDE = 200
+
+
+def write_video(model: Algorithm, path: Path, episodes: int, seed: int) -> int:
+    """The first episodes of an evaluation with this seed. Returns the number of frames."""
+    write = {".mp4": _write_mp4, ".gif": _write_gif}[path.suffix.lower()]
+    with seeding.globals_preserved(), closing(Player(model.task, render=True)) as player:
+        seeding.seed_globals(seed, "evaluation")
+        rate = player.env.metadata.get("render_fps") or 30
+        with replacing(path) as file:
+            frames = _frames(model, player, episodes, seed)
+            return write(file, frames, max(round(rate / model.config.action_repeat), 1))
+
+
+def _frames(model: Algorithm, player: Player, episodes: int, seed: int) -> Iterator[Image.Image]:
+    cap = episode_cap(player, model.config.eval_max_steps)
+    for episode in range(episodes):
+        for _ in play(player, model.act_greedily, episode_seed(seed, episode), cap):
+            pixels = np.asarray(player.env.render())
+            if pixels.ndim < 2:
+                raise InputError("A video needs an env whose render() returns an image.")
+            if pixels.dtype.kind == "f" and pixels.max() <= 1:
+                pixels = 255 * pixels
+            frame = Image.fromarray(pixels.astype(np.uint8)).convert("RGB")
+            zoom = -(-SMALLEST_SIDE // max(frame.size))
+            size = [side * zoom + side * zoom % 2 for side in frame.size]  # H.264 needs even sides
+            yield frame.resize(size, Image.Resampling.NEAREST)
+
+
+def _write_gif(file: BinaryIO, frames: Iterator[Image.Image], rate: int) -> int:
+    kept = zip(range(LONGEST_GIF), frames, strict=False)
+    first, *rest = (frame.quantize(method=Image.Quantize.FASTOCTREE) for _, frame in kept)
+    first.save(
+        file, "GIF", save_all=True, append_images=rest, duration=max(1000 / rate, 20), loop=0
+    )
+    return 1 + len(rest)
+
+
+def _write_mp4(file: BinaryIO, frames: Iterator[Image.Image], rate: int) -> int:
+    av, count = require("av", "An MP4"), 0
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("h264", rate=rate)
+        for count, frame in enumerate(frames, 1):
+            if count == 1:
+                stream.width, stream.height = frame.size
+            container.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        container.mux(stream.encode())
+    return count

@@ -1,0 +1,1 @@
+"""Studies: variants, crossed with a grid and seeds, run together and compared."""

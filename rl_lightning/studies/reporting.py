@@ -1,0 +1,140 @@
+"""Writing a study's report: for the terminal, as a page, and to W&B."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from rl_lightning.files import write_text
+from rl_lightning.runs import tracking
+from rl_lightning.settings import text
+from rl_lightning.settings.request import flatten
+from rl_lightning.studies import figures, results
+from rl_lightning.studies.comparison import Comparison
+from rl_lightning.studies.folder import StudyFolder
+from rl_lightning.studies.statistics import Estimate
+
+Table = list[list[str]]
+"""The first row is the header."""
+
+
+def report(study: StudyFolder, metrics: Sequence[str], wandb: Mapping[str, Any]) -> str:
+    """Write results.csv, the figures and report.html. Returns the text for the terminal."""
+    rows, done = results.table(study), results.read_results(study)
+    results.write_csv(study, rows)
+    results.check_metrics(done, list(metrics))
+    variants = list(dict.fromkeys(arm.variant for arm in study.arms))
+    comparison = Comparison(variants, done, study.normalize)
+    pictures = figures.draw_all(comparison, metrics, study.path / "figures")
+    overall, by_task = _overall(comparison), _by_task(comparison)
+    findings = [comparison.finding(variant) for variant in variants[1:]]
+    gaps = _gaps(study, comparison)
+    template = Path(__file__).with_name("report.html").read_text("utf-8")
+    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        study=study,
+        comparison=comparison,
+        findings=findings,
+        gaps=gaps,
+        overall=overall,
+        by_task=by_task,
+        differences=_differences(study),
+        pictures=[(one, base64.b64encode(one.png).decode()) for one in pictures],
+        rows=rows,
+        done=len(done),
+    )
+    write_text(study.path / "report.html", page)
+    if wandb:
+        _upload(study, wandb, rows, overall, pictures)
+    tables = [overall, by_task] if len(comparison.tasks) > 1 else [overall]
+    where = f"Report: {study.path / 'report.html'}, beside results.csv and figures/."
+    return "\n\n".join(
+        filter(None, [*map(_aligned, tables), *map("\n".join, (findings, gaps)), where])
+    )
+
+
+def _shown(estimate: Estimate | None, digits: int | None = None) -> str:
+    if estimate is None:
+        return "-"
+    size = max(abs(float(number)) for number in estimate)
+    digits = digits or (0 if size >= 1_000 else 1 if size >= 10 else 2 if size >= 1 else 3)
+    return "{:,.{d}f} [{:,.{d}f}, {:,.{d}f}]".format(*estimate, d=digits)
+
+
+def _overall(c: Comparison) -> Table:
+    score = "IQM score" if c.is_normalized else "IQM return"
+    table = [["variant", "runs", f"{score} [95%]", "P(beats baseline) [95%]", "verdict"]]
+    for variant in c.variants:
+        contest = c.contests.get(variant)
+        verdict = contest.verdict if contest else "baseline" if variant == c.baseline else "-"
+        runs = sum(len(c.runs[variant, task]) for task in c.tasks)
+        iqm = _shown(c.iqm(variant), 2 if c.is_normalized else None)
+        table.append([variant, str(runs), iqm, _shown(contest and contest.improvement, 2), verdict])
+    return table
+
+
+def _by_task(c: Comparison) -> Table:
+    rows = [[task, *(_shown(c.iqm(variant, task)) for variant in c.variants)] for task in c.tasks]
+    table = [["IQM return [95%]", *c.variants], *rows]
+    return table if len(c.tasks) > len(c.variants) else list(map(list, zip(*table, strict=True)))
+
+
+def _differences(study: StudyFolder) -> Table:
+    """What each variant changes in the first cell, which may include another algorithm's preset."""
+    first = {
+        arm.variant: flatten(arm.settings) for arm in study.arms if arm.cell == study.arms[0].cell
+    }
+    baseline = first.pop(study.arms[0].variant)
+    table = [["variant", "differs from the baseline in"]]
+    for variant, settings in first.items():
+        changed = {n: v for n, v in settings.items() if baseline.get(n) != v and n != "code"}
+        table.append([variant, ", ".join(f"{n}={text.inline(v)}" for n, v in changed.items())])
+    return table
+
+
+def _gaps(study: StudyFolder, c: Comparison) -> list[str]:
+    runs = study.runs()
+    lines = [
+        f"Failed: {run.label}. {run.error.read_text('utf-8').strip()} Log: "
+        f"{run.log.relative_to(study.path).as_posix()}"
+        for run in runs
+        if run.status == "failed"
+    ]
+    if lines:
+        lines.append("Failed runs are left out, which flatters a variant that fails by diverging.")
+    if unfinished := sum(run.status in ("pending", "incomplete") for run in runs):
+        lines.append(f"{unfinished} of {len(runs)} runs have not finished, and are left out.")
+    if c.tasks and (partial := [variant for variant in c.variants if variant not in c.pooled]):
+        lines.append(f"No pooled score, for lack of runs on some task: {', '.join(partial)}.")
+    return lines
+
+
+def _aligned(table: Table) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+
+
+def _upload(
+    study: StudyFolder,
+    options: Mapping[str, Any],
+    rows: list[dict[str, Any]],
+    overall: Table,
+    pictures: list[figures.Picture],
+) -> None:
+    options = {"group": study.name, **options, "job_type": "report", "name": f"{study.name} report"}
+    with tracking.wandb_run(study.path, options) as run, tracking.tolerating("log the report"):
+        if run is None:
+            return
+        import wandb
+
+        logged: dict[str, Any] = {
+            "results": wandb.Table(
+                list(rows[0]), [list(row.values()) for row in rows], allow_mixed_types=True
+            ),
+            "comparison": wandb.Table(list(overall[0]), overall[1:]),
+        }
+        for picture in pictures:
+            path = study.path / "figures" / f"{picture.name}.png"
+            logged[f"figures/{picture.name}"] = wandb.Image(str(path), caption=picture.title)
+        run.log(logged)
