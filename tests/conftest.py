@@ -1,9 +1,12 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
 
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", SDL_VIDEODRIVER="dummy")
+_WANDB_HOME = tempfile.TemporaryDirectory()
+os.environ.update(WANDB_DATA_DIR=_WANDB_HOME.name, WANDB_CACHE_DIR=_WANDB_HOME.name)
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run two at a time
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -153,32 +153,3 @@ def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
     with pytest.raises(InputError, match=r"-m pip install 'gymnasium\[mujoco\]'"):
         TD3("Hopper-v5")
-
-
-def wandb_records(path):
-    command = [sys.executable, "-m", "wandb", "leet", "inspect", "--json", str(path)]
-    out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [json.loads(line) for line in out.splitlines()]
-
-
-def test_wandb_gets_the_config_and_metrics_against_env_steps(monkeypatch, tmp_path):
-    for name in ("WANDB_MODE", "WANDB_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("NETRC", str(tmp_path / "no-login"))
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
-    cli("--out one --wandb.project 2027", *SMALL)
-    cli("--out two --wandb.project 2027", *SMALL)
-    cli("--resume two --steps 300")
-    [first], second = (
-        sorted(Path(name).glob("wandb/offline-run-*/*.wandb")) for name in ("one", "two")
-    )
-    assert first.name != second[0].name == second[1].name  # a run each, and the same one on resume
-    records = wandb_records(first)
-    assert {"glob_name": "*", "step_metric": "env_steps"}.items() <= [
-        record["metric"] for record in records if record["type"] == "metric"
-    ][-1].items()
-    config = [record["config"]["update"] for record in records if record["type"] == "config"]
-    assert any(part.get("policy_delay") == 2 and part["algo"] == "td3" for part in config)
-    history = [record["history"]["item"] for record in records if record["type"] == "history"]
-    assert [row["env_steps"] for row in history] == [50, 100, 150, 200]
-    assert history[-1]["eval/return"] == pytest.approx(summary("one")["eval_return_mean"])

@@ -194,7 +194,7 @@ def test_the_q_critic_bootstraps_from_the_action_that_was_taken_next():
     assert (weight.ravel().tolist(), target.ravel().tolist()) == ([0, 11, 20], [6.5, 11, 1])
 
 
-@pytest.mark.parametrize(("env_id", "nudge"), [("CartPole-v1", 0.25), ("Pendulum-v1", 0.05)])
+@pytest.mark.parametrize(("env_id", "nudge"), [("CartPole-v1", 0.17), ("Pendulum-v1", 0.05)])
 def test_ppos_gae_and_loss_equal_sb3s(env_id, nudge):
     env = gym.make(env_id, max_episode_steps=20)
     settings = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "learning_rate": 0, "ent_coef": 0.1}

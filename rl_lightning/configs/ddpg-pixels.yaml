@@ -1,7 +1,8 @@
 # DDPG from rendered frames alone, at a size that suits a CPU.
 algo: ddpg
 env: rl_lightning/PointMass-v0
-steps: 15_000
+steps: 5_000
+eval_every: 1_000
 from_pixels: true
 pixel_size: 32
 frame_stack: 3

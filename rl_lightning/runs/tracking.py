@@ -88,7 +88,7 @@ def _start(folder: Path, options: Mapping[str, Any], mode: Any) -> Any:
         write_text(id_file, from_sweep or os.urandom(6).hex())
     settings = wandb.Settings(console="off", quiet=True, silent=mode != "online", **PATIENCE)
     return wandb.init(
-        dir=folder,
+        dir=folder.resolve(),  # its service may have been started in another working folder
         id=id_file.read_text().strip(),
         mode=mode,
         resume="allow",

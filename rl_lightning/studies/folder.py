@@ -148,9 +148,7 @@ class StudyFolder:
         for old in before:
             if (old.variant, old.cell) == (arm.variant, arm.cell):
                 changed = ", ".join(old.changes(checked))
-                say(
-                    f"{arm.label} has changed ({changed}). Its runs in {old.folder} are set aside."
-                )
+                say(f"{arm.label} has changed ({changed}). Its runs in {old.folder} are set aside.")
         cell = [_slug("-".join(map(_word, arm.cell.values())))] if arm.cell else []
         first = str(PurePosixPath("runs", _slug(arm.variant), *cell))
         taken = {other.folder.lower() for other in self.arms + self.retired}

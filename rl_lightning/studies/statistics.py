@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 Scores = Sequence[np.ndarray]
-ALPHA = 0.05
+ALPHA = 0.04
+"""Below the promised 5% of false winners, since the permutations are sampled."""
 PERMUTATIONS = 20_000
 
 

@@ -8,9 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cells import CELLS
+from cells import CELLS, STUDY_STEPS
 
 HERE = Path(__file__).parent
 WHOLE_RUNS = ("ddpg-zoo", "td3-zoo")
@@ -46,7 +47,8 @@ def steady_state(name: str, rounds: int, threads: list[int]) -> str:
             if (mine["steps"], mine["updates"]) != (theirs["steps"], theirs["updates"]):
                 sys.exit(f"{name}: the work differs: {mine} against {theirs}")
             speeds.append(theirs["steps"] / theirs["seconds"])
-    best = max(peers, key=lambda count: statistics.median(peers[count]))
+        best = max(peers, key=lambda count: peers[count][0])
+        peers = {best: peers[best]}  # the first round picks SB3's thread count
     ratios = [mine / theirs for mine, theirs in zip(ours, peers[best], strict=True)]
     return (
         f"| {name} | {statistics.median(ours):,.0f} | "
@@ -79,12 +81,31 @@ def prioritized(rounds: int) -> str:
     )
 
 
+def study() -> str:
+    """Twenty short runs of td3-small, from start to exit, with a warm compile cache."""
+    cell = CELLS["td3-small"]
+    base = {"algo": cell.algo, "env": cell.env, "steps": STUDY_STEPS, "eval_every": 0}
+    base |= {"hidden_sizes": [cell.width] * 2, "batch_size": cell.batch_size}
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+
+        def ours(seeds: int, jobs: int) -> float:
+            Path(file.name).write_text(json.dumps({"base": base, "seeds": seeds}))
+            return run("-m", "rl_lightning.ablate", file.name, "--jobs", jobs)[1]
+
+        _, one, two = ours(2, 1), ours(20, 1), ours(20, 2)
+    started = time.perf_counter()
+    with ThreadPoolExecutor(2) as loop:
+        list(loop.map(lambda _: run(HERE / "sb3.py", "study", 1), range(20)))
+    peer = time.perf_counter() - started
+    return f"| 20 | {one:.0f} | {two:.0f} | {two / one:.2f} | {peer:.0f} | {two / peer:.2f} |"
+
+
 def header(*columns: str) -> None:
     print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
 
 
 def main() -> None:
-    known = [*CELLS, *WHOLE_RUNS, "prioritized"]
+    known = [*CELLS, *WHOLE_RUNS, "prioritized", "study"]
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("cells", nargs="*", help=", ".join(known))
     parser.add_argument("--rounds", type=int, default=3)
@@ -103,7 +124,10 @@ def main() -> None:
             print(whole_run(name, options.threads), flush=True)
     if "prioritized" in names:
         header("Cell", "Uniform, µs a step", "Prioritised", "Median added", "Range")
-        print(prioritized(options.rounds))
+        print(prioritized(options.rounds), flush=True)
+    if "study" in names:
+        header("Runs", "--jobs 1, s", "--jobs 2", "Ratio", "SB3, two at a time", "Ours / SB3")
+        print(study())
 
 
 if __name__ == "__main__":

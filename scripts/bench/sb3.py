@@ -7,8 +7,9 @@ import time
 import numpy as np
 import stable_baselines3 as sb3
 import torch
-from cells import CELLS, Cell
+from cells import CELLS, STUDY_STEPS, Cell
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.noise import NormalActionNoise
 
 
@@ -56,6 +57,9 @@ def main(name: str, threads: str) -> None:
     torch.set_num_threads(int(threads))
     if name.endswith("-zoo"):
         return zoo_pendulum(name.removesuffix("-zoo"))
+    if name == "study":
+        model = build(CELLS["td3-small"]).learn(STUDY_STEPS)
+        return print(evaluate_policy(model, model.get_env(), 10))
     cell = CELLS[name]
     model = build(cell).learn(cell.settled)
     steps, updates, started = model.num_timesteps, model._n_updates, time.perf_counter()

@@ -16,6 +16,8 @@ CartPole-v1:
 LunarLander-v3:
   steps: 200_000
   hidden_sizes: [128, 128]
+  num_envs: 4
+  train_every: 4
   eval_every: 20_000
 
 MinAtar/*:
