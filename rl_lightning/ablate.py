@@ -50,9 +50,12 @@ def main(arguments: Sequence[str]) -> None:
         plan = replace(plan, arms=[replace(a, request=merge(a.request, asked)) for a in plan.arms])
     StudyFolder.open(options.out, may_be_new=True)  # so that a wrong --out is refused at once
     sys.path.append(str(options.file.resolve().parent))  # for modules beside the study file
+    local = LocalWorkers(1 if options.ray else options.jobs)
+    from rl_lightning.studies.reporting import report  # matplotlib, while they import torch
+
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        study = _run(plan, options)
+        study = _run(plan, local, options)
     except (KeyboardInterrupt, SystemExit):
         say("Stopped. The same command goes on from here.")
         raise
@@ -60,8 +63,6 @@ def main(arguments: Sequence[str]) -> None:
         signal.signal(signal.SIGTERM, before)
     if options.dry_run:
         return _list(study)
-    from rl_lightning.studies.reporting import report  # matplotlib is slow to import
-
     wandb = tracking.check_options(plan.arms[0].request.get("wandb", {}))
     print("\n" + report(study, options.metric, wandb))
     if failed := sum(run.status != "done" for run in study.runs()):
@@ -70,9 +71,8 @@ def main(arguments: Sequence[str]) -> None:
         )
 
 
-def _run(plan: Plan, options: argparse.Namespace) -> StudyFolder:
+def _run(plan: Plan, local: LocalWorkers, options: argparse.Namespace) -> StudyFolder:
     with ExitStack() as stack:
-        local = LocalWorkers(1 if options.ray else options.jobs)
         stack.callback(local.close)
         checks = running.check_arms(plan.arms, local)
         if not options.dry_run:

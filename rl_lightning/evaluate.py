@@ -3,8 +3,10 @@
 import argparse
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from rl_lightning import commands
+from rl_lightning.errors import InputError
 from rl_lightning.messages import say
 from rl_lightning.settings.config import Count, PositiveCount
 from rl_lightning.settings.fields import convert
@@ -20,14 +22,23 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--episodes", metavar="N", help="default: the run's eval_episodes")
     parser.add_argument("--seed", metavar="S", help="default: the run's, which repeats its score")
     parser.add_argument("--env", metavar="ID", help="another env with the same spaces")
+    parser.add_argument(
+        "--video", metavar="FILE", type=Path, help="the first episode, .mp4 or .gif"
+    )
     parser.add_argument("--json", action="store_true", help="print every episode, as JSON")
     options = parser.parse_args(arguments)
     episodes = convert("--episodes", PositiveCount | None, options.episodes)
     seed = convert("--seed", Count | None, options.seed)
+    if options.video and options.video.suffix.lower() not in (".mp4", ".gif"):
+        raise InputError(f"--video should end in .mp4 or .gif, unlike {options.video}.")
     with importing():
         from rl_lightning.algorithms.base import Algorithm
+        from rl_lightning.runs.video import write_video
 
     model = Algorithm.load_from_checkpoint(options.run, env=options.env)
+    if options.video:
+        frames = write_video(model, options.video, model.config.seed if seed is None else seed)
+        say(f"Wrote {frames:,} frames to {options.video}.")
     result = model.evaluate(episodes, seed)
     if result.cut:
         say(result.cut_notice())

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 import pytest
 import yaml
 from helpers import assert_same_weights, cli, flags, rows, run, summary, tiny, tiny_settings
+from PIL import Image
 
 from rl_lightning import DDPG, TD3, evaluate, train
 from rl_lightning.errors import InputError
@@ -153,3 +155,14 @@ def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
     with pytest.raises(InputError, match=r"-m pip install 'gymnasium\[mujoco\]'"):
         TD3("Hopper-v5")
+
+
+def test_evaluate_writes_a_video_without_a_screen(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    cli("--out run", *SMALL)
+    for name in ("a.mp4", "a.GIF"):
+        evaluate.main(["run", "--video", name])
+    with av.open("a.mp4") as container:
+        frames = [frame.to_ndarray() for frame in container.decode(video=0)]
+    assert len(frames) == Image.open("a.GIF").n_frames == 20
+    assert (frames[0] != frames[-1]).any()

@@ -1,9 +1,12 @@
 """From an id or a function to an env with the run's wrappers."""
 
 import copy
+import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from ctypes.util import find_library
 from typing import Any
 
 import gymnasium as gym
@@ -88,6 +91,8 @@ def _from_id(env_id: str, config: EnvConfig, render: bool) -> gym.Env:
         require("Box2D", env_id)
     if render and re.match(r"gymnasium\.envs\.(classic|toy|box2d)", entry_point):
         require("pygame", f"Rendering {env_id}")
+    if render and entry_point.startswith("gymnasium.envs.mujoco"):
+        _draw_mujoco_without_a_screen()
     if entry_point.startswith("ale_py") and config.env_kwargs.get("obs_type") != "ram":
         return _atari(env_id, kwargs | config.env_kwargs)
     with (
@@ -115,6 +120,15 @@ def _atari(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
     frame_skip = kwargs.pop("frameskip", 4)
     env = _make(env_id, {"obs_type": "grayscale", **kwargs, "frameskip": 1})
     return gym.wrappers.AtariPreprocessing(env, frame_skip=frame_skip)
+
+
+def _draw_mujoco_without_a_screen() -> None:
+    """By default it opens a window, and aborts the process if it cannot."""
+    if sys.platform == "linux" and not {"MUJOCO_GL", "DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}:
+        found = next((name for name in ("OSMesa", "EGL") if find_library(name)), None)
+        if found is None:
+            raise InputError("To draw MuJoCo without a screen, run: apt install libosmesa6")
+        os.environ["MUJOCO_GL"] = found.lower()
 
 
 @contextmanager

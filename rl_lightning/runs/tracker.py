@@ -55,7 +55,7 @@ class Tracker(WandbLogger):
         if asked.get("video"):
             with tolerating("upload a video"):
                 path = self.folder.path / "video.gif"
-                write_video(model, path, episodes=1, seed=model.config.seed)
+                write_video(model, path, model.config.seed)
                 run.log(
                     {"env_steps": model.env_steps, "video": wandb.Video(str(path), format="gif")}
                 )

@@ -21,30 +21,29 @@ LONGEST_GIF = 1_000
 SMALLEST_SIDE = 200
 
 
-def write_video(model: Algorithm, path: Path, episodes: int, seed: int) -> int:
-    """The first episodes of an evaluation with this seed. Returns the number of frames."""
+def write_video(model: Algorithm, path: Path, seed: int) -> int:
+    """The first episode of an evaluation with this seed. Returns the number of frames."""
     write = {".mp4": _write_mp4, ".gif": _write_gif}[path.suffix.lower()]
     with seeding.globals_preserved(), closing(Player(model.task, render=True)) as player:
         seeding.seed_globals(seed, "evaluation")
+        if player.env.render_mode != "rgb_array":
+            raise InputError('A video needs an env that is made with render_mode="rgb_array".')
         rate = player.env.metadata.get("render_fps") or 30
         with replacing(path) as file:
-            frames = _frames(model, player, episodes, seed)
+            frames = _frames(model, player, seed)
             return write(file, frames, max(round(rate / model.config.action_repeat), 1))
 
 
-def _frames(model: Algorithm, player: Player, episodes: int, seed: int) -> Iterator[Image.Image]:
+def _frames(model: Algorithm, player: Player, seed: int) -> Iterator[Image.Image]:
     cap = episode_cap(player, model.config.eval_max_steps)
-    for episode in range(episodes):
-        for _ in play(player, model.act_greedily, episode_seed(seed, episode), cap):
-            pixels = np.asarray(player.env.render())
-            if pixels.ndim < 2:
-                raise InputError("A video needs an env whose render() returns an image.")
-            if pixels.dtype.kind == "f" and pixels.max() <= 1:
-                pixels = 255 * pixels
-            frame = Image.fromarray(pixels.astype(np.uint8)).convert("RGB")
-            zoom = -(-SMALLEST_SIDE // max(frame.size))
-            size = [side * zoom + side * zoom % 2 for side in frame.size]  # H.264 needs even sides
-            yield frame.resize(size, Image.Resampling.NEAREST)
+    for _ in play(player, model.act_greedily, episode_seed(seed, 0), cap):
+        pixels = np.asarray(player.env.render())
+        if pixels.dtype.kind == "f" and pixels.max() <= 1:
+            pixels = 255 * pixels
+        frame = Image.fromarray(pixels.astype(np.uint8)).convert("RGB")
+        zoom = -(-SMALLEST_SIDE // max(frame.size))
+        size = [side * zoom + side * zoom % 2 for side in frame.size]  # H.264 needs even sides
+        yield frame.resize(size, Image.Resampling.NEAREST)
 
 
 def _write_gif(file: BinaryIO, frames: Iterator[Image.Image], rate: int) -> int:

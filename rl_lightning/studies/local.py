@@ -1,6 +1,7 @@
 """Worker processes on this machine."""
 
 import multiprocessing
+import multiprocessing.forkserver
 import os
 import signal
 import threading
@@ -33,6 +34,7 @@ class LocalWorkers:
         self._context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:
             self._context.set_forkserver_preload([_WORK])
+            multiprocessing.forkserver.ensure_running()  # it imports while the caller goes on
         self._pools: dict[int, ProcessPoolExecutor] = {}
 
     def has_room(self, threads: list[int]) -> bool:

@@ -32,4 +32,4 @@ PRIORITIZED = Cell(
     "dqn", "CartPole-v1", 64, 64, FULL_BUFFER + 1_000, FULL_BUFFER + 31_000, FULL_BUFFER
 )
 """dqn-small once a million transitions have been collected."""
-STUDY_STEPS = 5_000
+STUDY_STEPS = 11_000
