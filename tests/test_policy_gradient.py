@@ -309,3 +309,19 @@ def test_learns_whatever_the_units(cls):
         settings |= {"episodes_per_update": 16, "steps": 8_000}
     model = fit(tiny(cls, lambda: Match(unit=1e-3, offset=5), **settings))
     assert model.last_evaluation.mean > -0.04  # the best constant action gets -0.21
+
+
+def test_acting_sees_whatever_is_done_to_the_actor():
+    model, obs = PPO("Pendulum-v1", normalize_obs=False), np.ones((2, 3), np.float32)
+    meddlings = [
+        lambda: model.actor[0].weight.data.mul_(2),
+        lambda: setattr(model.actor[2].weight, "data", torch.eye(64)),
+        lambda: model.actor.__setitem__(3, torch.nn.ELU()),
+        lambda: model.actor[0].register_forward_hook(lambda *call: -call[-1]),
+    ]
+    for meddle in meddlings:
+        before = model.infer(model.actor, obs)
+        meddle()
+        expected = model.actor(torch.from_numpy(obs)).detach().numpy()
+        assert model.infer(model.actor, obs) == pytest.approx(expected, abs=1e-6)
+        assert before != pytest.approx(expected, abs=1e-5)

@@ -74,6 +74,8 @@ class Compiler:
         self.active = False
         self.calls = 0
         self.recompiles = 0
+        self.steps = 0
+        """For the caller: optimizer steps inside graphs, which Lightning has not counted."""
         self.unstable: str | None = None
         """Why recompiling was given up. It is saved, so that a resumed run stays eager too."""
         self._branches: dict[Hashable, _Graphs] = {}

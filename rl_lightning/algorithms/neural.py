@@ -21,6 +21,7 @@ from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
 from rl_lightning.networks.encoders import Encoder, conv_encoder
 from rl_lightning.networks.scaling import ObservationScaler
+from rl_lightning.networks.shortcut import Shortcut
 from rl_lightning.settings.config import GradientConfig, NetworkConfig
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -38,7 +39,7 @@ class NeuralAlgorithm(Algorithm):
         self._targets: list[tuple[nn.Module, nn.Module]] = []
         super().__init__(env, **settings)
         self.scaler = ObservationScaler(self.obs_spec, self.config.normalize_obs)
-        self.compiler = Compiler()
+        self.compiler, self._shortcut = Compiler(), Shortcut()
         self.named_optimizers = Optimizers(self.build_optimizers)
         self._in_train_mode: list[dict[str, Any]] | None = None
 
@@ -139,10 +140,15 @@ class NeuralAlgorithm(Algorithm):
             torch._C._set_grad_enabled(False)
             for attributes in modules:
                 attributes["training"] = False
-            inputs = torch.from_numpy(obs)
-            inputs = inputs if device.type == "cpu" else inputs.to(device)
+            if device.type == "cpu" and obs.dtype == np.float32:
+                scaled = self._modules["scaler"].forward(obs)  # type: ignore[union-attr]
+                if type(function) is nn.Sequential:
+                    return self._shortcut(function, scaled)
+                inputs = torch.from_numpy(scaled)
+            else:
+                inputs = self.scaler.forward(torch.from_numpy(obs).to(device))
             others = [as_tensor(array).to(device) for array in more]
-            return function(self.scaler.forward(inputs), *others).numpy(force=True)
+            return function(inputs, *others).numpy(force=True)
         finally:
             torch._C._set_grad_enabled(grad_was_enabled)
             for attributes in modules:
@@ -194,7 +200,7 @@ class NeuralAlgorithm(Algorithm):
             if self.compiler.active:
                 self.named_optimizers.sync()
                 records = self.compiler((answers, len(batch.reward)), self, batch)
-                self._untracked_steps += self.compiler.active and _optimizer_steps(records[0])
+                self.compiler.steps += self.compiler.active and _optimizer_steps(records[0])
             else:
                 records = _whole_update(self, batch)
         finally:
@@ -251,13 +257,13 @@ class NeuralAlgorithm(Algorithm):
             self.compiler.give_up(obstacle)
         # Autocast would go on using its copies of the weights from before an optimizer step.
         torch.set_autocast_cache_enabled(False)
-        self._untracked_steps = 0
+        self.compiler.steps = 0
         try:
             with self.compiler.configured(), self._modes_cached():
                 super().run_block(block)
         finally:
             torch.set_autocast_cache_enabled(True)
-        trainer_setup.count_optimizer_steps(self.trainer, self._untracked_steps)
+        trainer_setup.count_optimizer_steps(self.trainer, self.compiler.steps)
 
     def teardown(self, stage: str) -> None:
         self.compiler.shelve()

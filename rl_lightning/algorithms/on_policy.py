@@ -119,10 +119,11 @@ class OnPolicy(NeuralAlgorithm):
 
     def values(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """V(s) and V(s'): (T, envs) each."""
-        value, next_value = (
-            self.value(obs.flatten(0, 1)) for obs in (rollout.obs, rollout.next_obs)
-        )
-        return value.view_as(rollout.reward), next_value.view_as(rollout.reward)
+        value = self.value(rollout.obs.flatten(0, 1)).view_as(rollout.reward)
+        next_value, unknown = value.roll(-1, 0), rollout.continues == 0
+        unknown[-1] = True
+        next_value[unknown] = self.value(rollout.next_obs[unknown])
+        return value, next_value
 
     def before_epochs(self, batch: PolicyBatch) -> None:
         """Called with the whole rollout, before its first update."""

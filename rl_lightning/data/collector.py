@@ -70,7 +70,9 @@ class Collector:
                 self.agent.after_episode(env)
 
     def step(self) -> list[Step]:
-        actions = self.agent.act(np.array([player.obs for player in self.players]))
+        actions: Any = self.agent.act(np.array([player.obs for player in self.players]))
+        if isinstance(actions, np.ndarray) and actions.ndim == 1:
+            actions = actions.tolist()  # Python's integers are quicker than NumPy's
         steps = []
         for env, player in enumerate(self.players):
             try:

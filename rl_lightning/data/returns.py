@@ -21,13 +21,11 @@ class RunningReturns:
         self.carried = [0.0] * num_envs
 
     def push(self, steps: Sequence[Step]) -> list[float]:
-        returns = [
-            step.reward + self.gamma * g for step, g in zip(steps, self.carried, strict=True)
-        ]
+        returns, carried, gamma = [], self.carried, self.gamma
         for env, step in enumerate(steps):
+            returns.append(total := step.reward + gamma * carried[env])
             # Undiscounted, a sum that ran through time limits would grow for ever.
-            ended = step.terminated or (step.truncated and self.gamma == 1)
-            self.carried[env] = 0.0 if ended else returns[env]
+            carried[env] = 0.0 if step.terminated or (step.truncated and gamma == 1) else total
         return returns
 
 

@@ -1,6 +1,7 @@
 """From an id or a function to an env with the run's wrappers."""
 
 import copy
+import dataclasses
 import os
 import re
 import sys
@@ -104,7 +105,7 @@ def _from_id(env_id: str, config: EnvConfig, render: bool) -> gym.Env:
 def _make(env_id: str, kwargs: dict[str, Any]) -> gym.Env:
     try:
         # By its spec, or Gymnasium warns whenever a later version of the env exists.
-        return gym.make(gym.registry[env_id], **kwargs)
+        return gym.make(dataclasses.replace(gym.registry[env_id], order_enforce=False), **kwargs)
     except TypeError as error:
         if "unexpected keyword argument" not in str(error):
             raise

@@ -33,8 +33,8 @@ class VectorObservations:
         self.spec = ObservationSpec((spaces.flatdim(space),), has_units=has_units)
 
     def encode(self, obs: Any) -> np.ndarray:
-        flat = obs if self._is_box else spaces.flatten(self.space, obs)
-        return np.array(flat, np.float32).reshape(self.spec.shape)
+        flat = np.array(obs if self._is_box else spaces.flatten(self.space, obs), np.float32)
+        return flat if flat.shape == self.spec.shape else flat.reshape(self.spec.shape)
 
     def decode(self, obs: np.ndarray) -> Any:
         return spaces.unflatten(self.space, obs)

@@ -99,11 +99,14 @@ class Player:
 
 
 def _is_finite(values: np.ndarray) -> bool:
-    return np.count_nonzero(np.isfinite(values)) == values.size  # a third of the time of .all()
+    """At every step, where each NumPy call counts."""
+    if values.ndim == 1 and len(values) <= 32:
+        return math.isfinite(sum(values.tolist()))
+    return np.count_nonzero(np.isfinite(values)) == values.size
 
 
 def _as_number(reward: Any) -> float:
-    if not isinstance(reward, float | int):
+    if not isinstance(reward, (float, int)):
         if reward is None or np.size(reward) != 1:
             raise TrainingError(f"The env's reward should be one number, not {reward!r}.")
         reward = np.asarray(reward).item()

@@ -56,10 +56,15 @@ class ObservationScaler(nn.Module):
             self.register_buffer("mean", torch.zeros(shape))
             self.register_buffer("std", torch.ones(shape))
 
-    def forward(self, obs: Tensor) -> Tensor:
-        if self.standardises:
-            return ((obs - self.mean) / self.std).clamp(-CLIP, CLIP)
-        return obs if self.maximum is None else obs / self.maximum
+    def forward(self, obs: Any) -> Any:
+        """On a CPU it takes an array too, which is quicker for a few rows."""
+        if not self.standardises:
+            return obs if self.maximum is None else obs / self.maximum
+        buffers: Any = self._buffers  # as attributes, they take longer to find than to use
+        mean, std = buffers["mean"], buffers["std"]
+        if isinstance(obs, np.ndarray):
+            mean, std = mean.numpy(), std.numpy()
+        return ((obs - mean) / std).clip(-CLIP, CLIP)
 
     def observe(self, obs: np.ndarray) -> None:
         """Note a batch of collected observations."""

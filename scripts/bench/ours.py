@@ -36,6 +36,7 @@ def settings(cell: Cell) -> dict:
     if cell.rollout is None:
         return {**shared, "warmup_steps": cell.warmup_steps, "train_every": 1}
     names = ("num_envs", "rollout_steps", "update_epochs")
+    shared |= {"normalize_obs": False, "normalize_reward": False}  # as SB3 has no VecNormalize here
     return {**shared, **dict(zip(names, cell.rollout, strict=True))}
 
 

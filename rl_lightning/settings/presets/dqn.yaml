@@ -8,7 +8,6 @@ CartPole-v1:
   steps: 50_000
   hidden_sizes: [128, 128]
   lr: {start: 2.3e-3, end: 0}
-  huber_delta: 1
   train_every: 256
   updates_per_train: 128
   target_every: 256
