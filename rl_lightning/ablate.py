@@ -74,7 +74,7 @@ def main(arguments: Sequence[str]) -> None:
 def _run(plan: Plan, local: LocalWorkers, options: argparse.Namespace) -> StudyFolder:
     with ExitStack() as stack:
         stack.callback(local.close)
-        checks = running.check_arms(plan.arms, local)
+        checks = running.check_arms(plan.arms, local, is_local=not options.ray)
         if not options.dry_run:
             stack.enter_context(locked(options.out))
             stack.callback(local.close)  # the runs save before the lock goes

@@ -1,5 +1,7 @@
 """What reaches the replay buffer, and when batches come."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -166,3 +168,9 @@ def test_a_row_averages_updates_and_episodes_not_blocks(monkeypatch):
     model = fit(tiny(Recording, lambda: Growing([]), steps=10, warmup_steps=0))
     assert model.trainer.callback_metrics["count"] == 4.5
     assert model.trainer.callback_metrics["train/return"] == 2.5  # 1, 2 and 3, then 4
+
+
+def test_a_short_run_reserves_only_what_it_can_fill_and_more_if_it_goes_on():
+    model = fit(tiny(DDPG, Counter, buffer_size=10**12, steps=30))
+    model.config = dataclasses.replace(model.config, steps=100)
+    assert stored(fit(model)).obs[:, 0].tolist() == [step % 3 for step in range(100)]

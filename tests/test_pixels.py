@@ -1,5 +1,7 @@
 """Images: their canonical form, their replay, Atari, and saliency."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -143,3 +145,10 @@ def test_the_saliency_command_draws_minatar():
 def test_an_env_that_cannot_render_is_refused():
     with pytest.raises(InputError, match="render"):
         DDPG(lambda: gym.make("Pendulum-v1"), from_pixels=True)
+
+
+def test_a_buffer_that_cannot_fit_is_refused_with_its_size(monkeypatch):
+    monkeypatch.setattr("rl_lightning.data.memory.memory_limit", lambda: 4 * 10**9)
+    with pytest.raises(InputError, match=r"7\.1 GB for 1,000,000 transitions.*4\.0 GB"):
+        cli("--algo dqn --env ALE/Pong-v5")
+    assert not list(Path("runs").iterdir())

@@ -7,6 +7,8 @@ weights and optimizer statistics that all of them share.
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import torch
+
 from rl_lightning.algorithms.a2c import A2C, A2CConfig
 from rl_lightning.algorithms.workers import Workers
 from rl_lightning.errors import InputError
@@ -26,9 +28,8 @@ class A3C(A2C):
     config: A3CConfig
     workers: Workers | None = None
 
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        if self.trainer.strategy.root_device.type != "cpu":
+    def check_machine(self, device: torch.device) -> None:
+        if device.type != "cpu":
             raise InputError(
                 "a3c shares its weights between CPU processes. Set the accelerator to cpu."
             )

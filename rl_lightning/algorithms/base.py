@@ -130,6 +130,9 @@ class Algorithm(pl.LightningModule):
             + remedies.get(kind, ".")
         )
 
+    def check_machine(self, device: torch.device) -> None:
+        """Refuse to train where it cannot work. A saved policy still loads there."""
+
     # What an algorithm, or its user, calls
 
     @property
@@ -207,6 +210,7 @@ class Algorithm(pl.LightningModule):
 
     def setup(self, stage: str) -> None:
         trainer_setup.prepare(self.trainer)
+        self.check_machine(self.trainer.strategy.root_device)
         choices = self.auto_choices(self.trainer.strategy.root_device)
         self._auto = [name for name in choices if getattr(self.config, name) == "auto"]
         self.config = dataclasses.replace(self.config, **{n: choices[n] for n in self._auto})

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from rl_lightning import seeding
@@ -12,6 +13,7 @@ from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience, ReplayExperience
 from rl_lightning.data.frames import FrameStore
+from rl_lightning.data.memory import check_fits
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.exploration import random_actions
@@ -75,7 +77,13 @@ class OffPolicy(NeuralAlgorithm):
             )
         else:
             self.buffer = ReplayBuffer(config.buffer_size, rng, frames)
+        self.buffer.rows = min(config.buffer_size, config.steps + config.num_envs)
         return ReplayExperience(collector, config, self.extras, self.buffer)
+
+    def check_machine(self, device: torch.device) -> None:
+        if isinstance(self.experience, ReplayExperience):
+            transitions = min(self.config.buffer_size, self.config.steps)
+            check_fits(transitions, self.obs_spec, self.action_spec)
 
     def act(self, obs: np.ndarray) -> np.ndarray:
         self.scaler.observe(obs)

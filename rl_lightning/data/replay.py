@@ -27,6 +27,8 @@ class ReplayBuffer:
         self.frames = frames
         """With images, `obs` and `next_obs` hold the numbers of frames in here."""
         self.added = 0
+        self.rows = capacity
+        """Of the arrays. A run that will not fill the buffer can start with fewer."""
         self.columns: dict[str, np.ndarray] = {}
         self.extras: dict[str, np.ndarray] = {}
         self._ones = torch.ones(0)
@@ -39,6 +41,9 @@ class ReplayBuffer:
             self.columns = {name: self._column(getattr(transition, name)) for name in _FIELDS}
             self.extras = {name: self._column(v) for name, v in transition.extras.items()}
         slot = self.added % self.capacity
+        if slot == self.rows:
+            self.rows = min(2 * self.rows, self.capacity)
+            self._take(self.columns, self.extras)
         for column, value in zip(self.columns.values(), transition, strict=False):
             column[slot] = value
         if self.extras or transition.extras:
@@ -60,10 +65,10 @@ class ReplayBuffer:
     def _column(self, example: Any) -> np.ndarray:
         example = np.asarray(example)
         dtype = np.float32 if example.dtype.kind == "f" else example.dtype
-        return np.zeros((self.capacity, *example.shape), dtype)
+        return np.zeros((self.rows, *example.shape), dtype)
 
     def _grown(self, rows: np.ndarray) -> np.ndarray:
-        column = np.zeros((self.capacity, *rows.shape[1:]), rows.dtype)
+        column = np.zeros((self.rows, *rows.shape[1:]), rows.dtype)
         column[: len(rows)] = rows
         return column
 
@@ -95,5 +100,9 @@ class ReplayBuffer:
         if self.frames is not None:
             self.frames.load_state_dict(state["frames"])
         self.rng.bit_generator.state = state["rng"]
-        self.columns = {name: self._grown(rows) for name, rows in state["columns"].items()}
-        self.extras = {name: self._grown(rows) for name, rows in state["extras"].items()}
+        self.rows = max(self.rows, len(self))
+        self._take(state["columns"], state["extras"])
+
+    def _take(self, columns: dict[str, np.ndarray], extras: dict[str, np.ndarray]) -> None:
+        self.columns = {name: self._grown(rows) for name, rows in columns.items()}
+        self.extras = {name: self._grown(rows) for name, rows in extras.items()}

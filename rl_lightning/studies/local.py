@@ -28,8 +28,8 @@ class LocalWorkers:
 
     def __init__(self, jobs: int | None) -> None:
         self.jobs = jobs
-        # Idle OpenMP threads would spin, and starve other runs when threads outnumber cores.
-        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        # Idle OpenMP threads spin for long, which starves other runs if threads outnumber cores.
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
         forks = "forkserver" in multiprocessing.get_all_start_methods()
         self._context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:

@@ -26,10 +26,12 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-def check_arms(arms: list[Arm], workers: LocalWorkers) -> list[Checked]:
+def check_arms(arms: list[Arm], workers: LocalWorkers, is_local: bool) -> list[Checked]:
     """Seeds cannot make settings wrong, so one model is built for each arm."""
     slots = min(workers.jobs or 1, 4)
-    futures = [workers.call(i % slots, "check", arm.request) for i, arm in enumerate(arms)]
+    futures = [
+        workers.call(i % slots, "check", arm.request, is_local) for i, arm in enumerate(arms)
+    ]
     for arm, future in zip(arms, futures, strict=True):
         if isinstance(error := future.exception(), InputError):
             raise InputError(f"Variant {arm.label}: {error}".replace("with --algo", "with `algo`"))

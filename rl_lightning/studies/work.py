@@ -26,13 +26,15 @@ with importing():
 _NO_EFFECT_ON_RESULTS = ("seed", "checkpoint_every")
 
 
-def check(request: dict[str, Any]) -> Checked:
+def check(request: dict[str, Any], is_local: bool) -> Checked:
     model, sections = launch.build(request)
     tracking.check_options(sections["wandb"])
     if not model.config.eval_episodes:
         raise InputError("A study compares evaluations, so eval_episodes cannot be 0.")
     with lightning_quiet():
         device = build_trainer(sections["trainer"], [], logger=False).strategy.root_device
+    if is_local:
+        model.check_machine(device)
     code = "".join(map(source.definition, type(model).__mro__))
     settings = {
         **{name: v for name, v in model.settings().items() if name not in _NO_EFFECT_ON_RESULTS},

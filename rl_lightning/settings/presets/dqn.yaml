@@ -8,6 +8,7 @@ CartPole-v1:
   steps: 50_000
   hidden_sizes: [128, 128]
   lr: {start: 2.3e-3, end: 0}
+  normalize_obs: false
   train_every: 256
   updates_per_train: 128
   target_every: 256

@@ -1,0 +1,32 @@
+"""Whether a replay buffer will fit. Its memory is taken as it fills, hours into a run."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from rl_lightning.errors import InputError
+from rl_lightning.specs import ActionSpec, ObservationSpec
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def memory_limit() -> int:
+    limit = int(psutil.virtual_memory().total)
+    with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+        limit = min(limit, int(_CONTAINER_LIMIT.read_text()))
+    return limit
+
+
+def check_fits(transitions: int, obs: ObservationSpec, action: ActionSpec) -> None:
+    obs_bytes = math.prod(obs.shape) * np.dtype(obs.dtype).itemsize
+    stored = obs_bytes // obs.frames + 8 * obs.frames + 16 if obs.is_image else 2 * obs_bytes
+    each = stored + (4 * action.size if action.kind == "continuous" else 8) + 8
+    if transitions * each > (limit := memory_limit()):
+        raise InputError(
+            f"Replay would grow to {transitions * each / 1e9:,.1f} GB for {transitions:,} "
+            f"transitions, and this machine has {limit / 1e9:,.1f} GB. A buffer_size of "
+            f"{limit // 2 // each:,} would take half of that."
+        )

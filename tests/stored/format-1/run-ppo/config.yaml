@@ -1,0 +1,43 @@
+algo: ppo
+env: CartPole-v1
+env_kwargs: {}
+action_repeat: 1
+action_bins: null
+frame_stack: 1
+from_pixels: false
+pixel_size: 64
+clip_rewards: false
+steps: 100
+seed: 0
+gamma: 0.99
+num_envs: 2
+eval_every: 50
+eval_episodes: 1
+eval_max_steps: 20
+log_every: 50
+checkpoint_every: null
+compile: false
+threads: 1
+lr:
+  start: 0.001
+  end: 0.0
+  steps: null
+  shape: linear
+max_grad_norm: 0.5
+normalize_obs: true
+hidden_sizes:
+- 4
+- 4
+rollout_steps: 16
+update_epochs: 1
+batch_size: 8
+gae_lambda: 0.95
+entropy_coef: 0.0
+normalize_advantages: true
+normalize_reward: true
+spread: parameter
+log_std_init: 0.0
+critic_lr: null
+clip_range: 0.2
+trainer: {}
+wandb: {}

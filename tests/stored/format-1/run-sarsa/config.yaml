@@ -1,0 +1,34 @@
+algo: sarsa
+env: CliffWalking-v1
+env_kwargs: {}
+action_repeat: 1
+action_bins: null
+frame_stack: 1
+from_pixels: false
+pixel_size: 64
+clip_rewards: false
+steps: 100
+seed: 0
+gamma: 1.0
+num_envs: 1
+eval_every: 50
+eval_episodes: 1
+eval_max_steps: 20
+log_every: 50
+checkpoint_every: null
+compile: false
+threads: 1
+exploration: epsilon-greedy
+epsilon: 0.1
+temperature: 1.0
+lr:
+  start: 0.5
+  end: 0.05
+  steps: null
+  shape: linear
+n_step: 2
+double: false
+initial_value: 0.0
+expected: false
+trainer: {}
+wandb: {}

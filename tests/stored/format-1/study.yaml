@@ -1,0 +1,5 @@
+base: {algo: q-learning, steps: 100}
+variants:
+  plain: {}
+  double: {double: true}
+seeds: 1
