@@ -235,7 +235,13 @@ class NeuralAlgorithm(Algorithm):
         if not self.uses_tensors:
             return super()._start_compiling()
         but_the_seed = repr({**vars(self.config), "seed": None})
-        work = (type(self), self.obs_spec, self.action_spec, but_the_seed, self.trainer.precision)
+        work: Any = (
+            type(self),
+            self.obs_spec,
+            self.action_spec,
+            but_the_seed,
+            self.trainer.precision,
+        )
         self.compiler.start(_whole_update, self.device, work)
 
     def on_fit_start(self) -> None:

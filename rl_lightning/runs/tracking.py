@@ -24,7 +24,7 @@ OPTIONS: dict[str, Any] = {
     "offline": bool,
     **dict.fromkeys(UPLOADS, bool),
 }
-PATIENCE = {"init_timeout": 30, "finish_timeout": 300}
+PATIENCE: dict[str, Any] = {"init_timeout": 30, "finish_timeout": 300}
 """In seconds. What is not sent by then stays on disk, for `wandb sync`."""
 
 
@@ -63,8 +63,10 @@ def wandb_run(folder: Path, options: Mapping[str, Any]) -> Iterator[Any]:
     mode = "offline" if options.pop("offline", False) else os.environ.get("WANDB_MODE", "online")
     run, exit_code = None, 1
     if mode not in ("offline", "dryrun", "disabled"):
-        with tolerating("start the run"):
-            run = _start(folder, options, mode) if _is_logged_in() else say("No W&B login.")
+        with tolerating("go online"):
+            if not _is_logged_in():
+                raise InputError("there is no login.")
+            run = _start(folder, options, mode)
         if run is None:
             say(f"The run is kept offline in {folder / 'wandb'}, for `wandb sync`.")
     if run is None:

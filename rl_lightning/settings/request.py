@@ -95,7 +95,7 @@ def pop_text(values: dict[str, Any], name: str) -> str | None:
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Undo `nest`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         is_nested = isinstance(value, Mapping)
         flat |= flatten(value, f"{prefix}{name}.") if is_nested else {f"{prefix}{name}": value}

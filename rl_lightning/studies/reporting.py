@@ -70,7 +70,9 @@ def _overall(c: Comparison) -> Table:
         verdict = contest.verdict if contest else "baseline" if variant == c.baseline else "-"
         runs = sum(len(c.runs[variant, task]) for task in c.tasks)
         iqm = _shown(c.iqm(variant), 2 if c.is_normalized else None)
-        table.append([variant, str(runs), iqm, _shown(contest and contest.improvement, 2), verdict])
+        table.append(
+            [variant, str(runs), iqm, _shown(contest.improvement if contest else None, 2), verdict]
+        )
     return table
 
 
