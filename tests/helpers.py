@@ -23,6 +23,7 @@ TINY = {
     "hidden_sizes": [16, 16],
     "batch_size": 16,
     "warmup_steps": 50,
+    "train_every": 1,
     "rollout_steps": 32,
     "eval_episodes": 1,
     "eval_every": 100,
