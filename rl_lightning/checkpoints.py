@@ -1,6 +1,6 @@
 """Checkpoint files: written atomically, and holding only tensors and plain values."""
 
-import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from rl_lightning.errors import InputError, TrainingError
+from rl_lightning.errors import InputError
 from rl_lightning.files import replacing
+from rl_lightning.naming import distrust
 
 FORMAT = 1
 KEY = "rl_lightning"
@@ -46,18 +47,26 @@ def _map_children(function: Any, value: Any) -> Any:
     return value
 
 
-def locate(path: Path) -> Path:
-    """A run folder stands for its last checkpoint."""
-    return path / LAST if path.is_dir() else path
+def read_stored(path: Path) -> dict[str, Any]:
+    """A checkpoint, a saved replay, or the last checkpoint of a run folder."""
+    distrust(path)
+    return read(path / LAST if path.is_dir() else path, lazily=True)
+
+
+def read_weights(path: Path) -> dict[str, Any]:
+    if "state_dict" not in (checkpoint := read_stored(path)):
+        raise InputError(f"{path} is a saved replay, which holds no weights.")
+    return checkpoint
 
 
 def read(path: str | Path, *, lazily: bool = False) -> dict[str, Any]:
-    """Load onto the CPU. `lazily` maps the file, so that an unused replay buffer is never read."""
+    """Load onto the CPU. `lazily` maps the file, so an unused replay buffer takes no memory."""
     if not Path(path).is_file():
         raise InputError(f"There is no checkpoint at {path}.")
     try:
+        _verify(path)
         checkpoint = torch.load(path, map_location="cpu", weights_only=True, mmap=lazily)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
+    except Exception:  # what damage leads to is past listing
         raise InputError(
             f"{path} is damaged, or is not a checkpoint made of tensors and plain values."
         ) from None
@@ -71,6 +80,21 @@ def read(path: str | Path, *, lazily: bool = False) -> dict[str, Any]:
     return checkpoint
 
 
+def _verify(path: str | Path) -> None:
+    """torch writes checksums but ignores them, and would take changed bytes for weights."""
+    with zipfile.ZipFile(path) as archive:
+        if member := archive.testzip():
+            raise zipfile.BadZipFile(member)
+
+
+def write(checkpoint: dict[str, Any], path: Path) -> None:
+    with replacing(path) as file:
+        try:
+            torch.save(checkpoint, file)
+        except RuntimeError as error:  # which is what torch makes of a failed write
+            raise error.__context__ or error from None
+
+
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning's own writer goes through the temp folder, which a kill can leave half moved."""
 
@@ -79,14 +103,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     ) -> None:
         if "://" in str(path):
             return super().save_checkpoint(checkpoint, path, storage_options)
-        try:
-            with replacing(Path(path)) as file:
-                torch.save(checkpoint, file)
-        except (OSError, RuntimeError) as error:  # torch turns a failed write into a RuntimeError
-            cause = error if isinstance(error, OSError) else error.__context__ or error
-            raise TrainingError(
-                f"Could not write {path}: {cause}. Any earlier version of it is intact."
-            ) from None
+        write(checkpoint, Path(path))
 
     def load_checkpoint(
         self, path: Any, map_location: Any = None, weights_only: bool | None = None

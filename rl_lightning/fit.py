@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rl_lightning import commands
+from rl_lightning import commands, naming
 from rl_lightning.commands.help import algorithm_help, general_help
 from rl_lightning.errors import InputError
 from rl_lightning.runs import launch
@@ -19,6 +19,9 @@ from rl_lightning.settings.request import pop_text
 def main(arguments: Sequence[str]) -> None:
     flags = request.from_flags(arguments)
     config, resume = pop_text(flags, "config"), pop_text(flags, "resume")
+    for stored in filter(None, (resume, config and Path(config).parent)):
+        if RunFolder(Path(stored)).metrics.exists() or stored is resume:
+            naming.distrust(Path(stored))
     asked = request.merge(
         RunFolder(Path(resume)).read_config() if resume else {},
         request.from_file(config) if config else {},
@@ -31,7 +34,7 @@ def main(arguments: Sequence[str]) -> None:
         raise InputError("--resume goes on in the same folder. To branch a run, copy it first.")
     if resume and asked.get("env") is None:
         raise InputError(
-            "This run's env was made by a function. Give --env, or resume it from Python with "
+            "This run's env was made in Python. Give --env, or resume it from Python with "
             "train(model, folder, resume=True)."
         )
     # On resume, a setting that is newer than the run takes its default, not today's preset.
@@ -50,10 +53,15 @@ def _help(asked: dict[str, Any]) -> str:
 
 
 def _train(model: Any, out: str | None, resume: bool, sections: dict[str, Any]) -> None:
+    from pytorch_lightning.utilities import rank_zero_only
+
     from rl_lightning.checkpoints import BEST, LAST
     from rl_lightning.runs.keeper import Interrupted
     from rl_lightning.runs.training import train
 
+    if rank_zero_only.rank:  # Lightning runs this command again for each further device
+        train(model, out or "runs", resume=resume, **sections)
+        return
     settings = model.settings()
     folder = RunFolder(Path(out)) if out else RunFolder.unused(settings["algo"], settings["env"])
     quoted = shlex.quote(str(folder.path))
@@ -66,8 +74,9 @@ def _train(model: Any, out: str | None, resume: bool, sections: dict[str, Any]) 
         if not out:
             with suppress(OSError):
                 folder.path.rmdir()  # if the run was refused before it wrote anything
+    counts = {model.experience.unit: summary["env_steps"], "updates": summary["updates"]}
     print(
-        f"Trained for {summary['env_steps']:,} env steps and {summary['updates']:,} updates in "
+        f"Trained for {' and '.join(f'{count:,} {unit}' for unit, count in counts.items())} in "
         f"{summary['wall_seconds']:,.1f} s ({'compiled' if summary['compiled'] else 'eager'})."
     )
     if summary["eval_episodes"]:

@@ -4,7 +4,10 @@ import sys
 
 from tqdm import tqdm
 
+from rl_lightning.ranks import ranks
+
 
 def say(line: str) -> None:
     """Write a notice to standard error, above any progress bar."""
-    tqdm.write(line, file=sys.stderr)
+    if ranks.index == 0:
+        tqdm.write(line, file=sys.stderr)

@@ -8,6 +8,8 @@ from typing import Any
 from rl_lightning.errors import InputError
 
 _ATARI = ("ale-py", "opencv-python-headless")
+_DM_CONTROL = ("shimmy", "dm-control")
+_ONNX = ("onnxscript", "onnxruntime")
 _PACKAGES = {
     "mujoco": ("gymnasium[mujoco]",),
     "Box2D": ("gymnasium[box2d]",),
@@ -17,6 +19,10 @@ _PACKAGES = {
     "minatar.gym": ("minatar",),
     "ray": ("ray[client]",),
     "av": ("av",),
+    "dm_control.suite": _DM_CONTROL,
+    "shimmy": _DM_CONTROL,
+    "onnxscript": _ONNX,
+    "onnxruntime": _ONNX,
 }
 """What to install to get each module."""
 

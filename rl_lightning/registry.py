@@ -1,7 +1,6 @@
-"""The names of the algorithms, and finding a class by name. Listing them imports no torch."""
+"""The names of the algorithms. Listing them imports no torch."""
 
-import importlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rl_lightning.errors import InputError, suggestion
 
@@ -59,33 +58,3 @@ def algorithm_name(cls: type) -> str:
     """What `--algo` calls this class."""
     path = f"{cls.__module__}:{cls.__qualname__}"
     return next((key for key, entry in ALGORITHMS.items() if _path(entry) == path), path)
-
-
-def import_module(name: str) -> Any:
-    """Import a module that the user named. An error inside that module keeps its traceback."""
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise InputError(f"{name!r} is not a module name. Write it as for `import`, not as a path.")
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        if not f"{name}.".startswith(f"{error.name}."):
-            raise
-        raise InputError(
-            f"No module named {name!r}. Run from the folder that holds it, or add that folder "
-            "to PYTHONPATH."
-        ) from None
-
-
-def import_class(path: str, kind: type) -> Any:
-    """The class at `module:Class`, which must be a subclass of `kind`."""
-    module_name, _, class_name = path.partition(":")
-    found = import_module(module_name)
-    for part in class_name.split("."):
-        if not hasattr(found, part):
-            raise InputError(
-                f"Module {module_name!r} has no {class_name!r}.{suggestion(part, dir(found))}"
-            )
-        found = getattr(found, part)
-    if not (isinstance(found, type) and issubclass(found, kind)):
-        raise InputError(f"{path} is not a subclass of {kind.__name__}.")
-    return found

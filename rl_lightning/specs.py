@@ -1,5 +1,6 @@
 """What an algorithm knows about an environment: the shapes of its spaces in canonical form."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,11 +20,27 @@ class ObservationSpec:
     states: int | None = None
     """The number of rows, for a table."""
     frames: int = 1
-    """How many successive frames an image stacks."""
+    """How many successive frames an image, or a vector with parts, stacks."""
+    parts: tuple[tuple[str, "ObservationSpec"], ...] = ()
+    """The leaves of a Dict or Tuple, by name. Each frame of the vector holds them in this order."""
 
     @property
     def is_image(self) -> bool:
         return len(self.shape) == 3
+
+    @property
+    def has_images(self) -> bool:
+        return self.is_image or any(part.is_image for _, part in self.parts)
+
+    @property
+    def frame_size(self) -> int:
+        return math.prod(self.shape) // self.frames
+
+    @property
+    def pixel_bytes(self) -> int:
+        """How many entries at the start of each frame are uint8 pixels."""
+        own = self.frame_size if self.dtype == "uint8" else 0
+        return own + sum(part.pixel_bytes for _, part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -35,3 +52,5 @@ class ActionSpec:
     """The length of the vector, or the number of choices of a discrete action."""
     choices: tuple[int, ...] = ()
     """The number of choices for each entry of a multi-discrete action."""
+    masked: bool = False
+    """Whether the env says, at each step, which choices are allowed."""

@@ -8,12 +8,15 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 import pytorch_lightning as pl
 import torch
 
 from rl_lightning import Algorithm, Batch, Reinforce
 from rl_lightning import fit as fit_command
 from rl_lightning.algorithms.on_policy import OnPolicy
+from rl_lightning.naming import import_class
+from rl_lightning.registry import ALGORITHMS, algorithm_path
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.settings.fields import declared_types
 
@@ -30,6 +33,14 @@ TINY = {
     "eval_max_steps": 20,
     "log_every": 50,
 }
+
+
+CLASSES = {name: import_class(algorithm_path(name), Algorithm) for name in ALGORITHMS}
+
+
+def each_algorithm(condition=lambda cls: True):
+    chosen = {name: cls for name, cls in CLASSES.items() if condition(cls)}
+    return pytest.mark.parametrize("cls", chosen.values(), ids=chosen)
 
 
 def tiny_settings(cls, **settings):

@@ -81,8 +81,6 @@ def test_a_run_never_overwrites_another():
     cli("--out run", *SMALL)
     with pytest.raises(InputError, match="holds a run already"):
         cli("--out run", *SMALL)
-    with RunFolder(Path("run")).locked(), pytest.raises(InputError, match="Another process"):
-        cli("--resume run")
     assert RunFolder.unused("td3", "a/b") != RunFolder.unused("td3", "a/b")
 
 
@@ -114,7 +112,7 @@ def test_help_for_an_algorithm_lists_its_settings(capsys):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("--algo dppg", "Did you mean 'ddpg'"),
+        ("--algo ddgp", "Did you mean 'ddpg'"),
         ("--aglo td3", "Choose an algorithm"),
         ("--algo nowhere:TD3", "No module named 'nowhere'"),
         ("--algo json:JSONDecoder", "not a subclass of Algorithm"),

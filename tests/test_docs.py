@@ -33,6 +33,7 @@ def test_examples_run(page, monkeypatch):
 
     monkeypatch.setattr(Algorithm, "_configure", classmethod(shortened))
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
     for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
         assert kind in ("sh", "python", "yaml", "text")
         if kind == "python":

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import (
+    CLASSES,
     ROOT,
     assert_same_weights,
     cli,
@@ -18,17 +19,13 @@ from helpers import (
 )
 
 from rl_lightning import A3C, Algorithm
-from rl_lightning.registry import ALGORITHMS, algorithm_path, import_class
+from rl_lightning.registry import ALGORITHMS
 
 pytestmark = pytest.mark.parametrize("name", ALGORITHMS)
 
 
-def class_of(name):
-    return import_class(algorithm_path(name), Algorithm)
-
-
 def test_fits_in_mixed_precision_resumes_loads_and_predicts(name):
-    cls = class_of(name)
+    cls = CLASSES[name]
     cli(f"--algo {name} --out run --trainer.precision bf16-mixed", *flags(tiny_settings(cls)))
     first, updates = cls.load_from_checkpoint("run"), summary("run")["updates"]
     cli("--resume run --steps 400")
@@ -48,7 +45,7 @@ def test_fits_in_mixed_precision_resumes_loads_and_predicts(name):
 
 
 def test_a_seed_repeats_and_a_break_in_mid_rollout_changes_nothing(name):
-    cls = class_of(name)
+    cls = CLASSES[name]
     if cls is A3C:
         pytest.skip("its workers race")
 

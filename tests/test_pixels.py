@@ -68,8 +68,8 @@ def test_shared_frames_give_back_what_whole_stacks_would(endings, frames, n_step
             next_obs = [*obs[1:], next(numbers)]
             stacks[env] = None if ends else next_obs
             obs, next_obs = (np.float32(stack).reshape(-1, 1, 1) for stack in (obs, next_obs))
-            step = Step(obs, 0, 1.0, next_obs, ends, False, {})
-            forms = (step, store.store(env, step))
+            step = Step(obs, 0, 1.0, next_obs, ends, False, {}, env)
+            forms = (step, store.store(step))
             for buffer, window, form in zip(buffers, windows[env], forms, strict=True):
                 for transition in window.push(form, {}):
                     buffer.add(transition)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, cli, rows, summary
+from test_resume import numbers
 from test_studies import table, written
 
 from rl_lightning import Algorithm, ablate
@@ -23,7 +24,7 @@ def test_a_run_evaluates_and_resumes(run):
         model = Algorithm.load_from_checkpoint(f"run/checkpoints/{checkpoint}.ckpt")
         assert model.evaluate().mean == pytest.approx(summary(run)[score], rel=1e-3)
     cli("--resume run --steps 200")
-    assert rows("run")[: len(rows(run))] == rows(run)
+    assert numbers("run")[: len(rows(run))] == numbers(run)
     assert summary("run")["updates"] > summary(run)["updates"]
 
 

@@ -139,5 +139,72 @@ class Unrepeatable(Counter):
         return obs + self.base, *rest
 
 
+class Forbidding(gym.Env):
+    """Action a pays a, but the mask forbids the best, 3, and one other. Fails if disobeyed."""
+
+    observation_space = spaces.Discrete(3)
+
+    def __init__(self, multi=False):
+        self.multi = multi
+        self.action_space = spaces.MultiDiscrete([4, 4]) if multi else spaces.Discrete(4, start=10)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.show()
+
+    def show(self):
+        state = int(self.np_random.integers(3))
+        self.mask = np.int8([action not in (state, 3) and self.time < 4 for action in range(4)])
+        return state, {"action_mask": (self.mask, self.mask) if self.multi else self.mask}
+
+    def step(self, action):
+        choices = action if self.multi else [action - 10]
+        assert self.mask[choices].all(), (action, self.mask)
+        self.time += 1
+        state, info = self.show()
+        return state, float(choices[0]), self.time == 4, False, info
+
+
+class Lamp(gym.Env):
+    """One step. The right action depends on a lamp in the image and a switch in the vector."""
+
+    observation_space = spaces.Dict(
+        state=spaces.Tuple((spaces.Box(0, 1000, (1,)), spaces.Discrete(2))),
+        view=spaces.Dict(camera=spaces.Box(0, 255, (6, 8, 3), np.uint8)),
+    )
+    action_space = spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.lamp, self.switch = self.np_random.integers(2, size=2)
+        return self.show(), {}
+
+    def show(self):
+        camera = np.zeros((6, 8, 3), np.uint8)
+        camera[2:4, 4 * self.lamp : 4 * self.lamp + 4] = 255
+        return {"view": {"camera": camera}, "state": (np.float32([500.25 + self.switch]), 1)}
+
+    def step(self, action):
+        return self.show(), float(action == 2 * self.lamp + self.switch), True, False, {}
+
+
+def make_counter(length: int = 3) -> gym.Env:
+    return Counter((1,) * length)
+
+
+def unannotated():
+    raise AssertionError("must not be called")
+
+
+class Doubled(gym.RewardWrapper):
+    def __init__(self, env, factor=2):
+        super().__init__(env)
+        self.factor = factor
+
+    def reward(self, reward):
+        return self.factor * reward
+
+
 gym.register("GoesBad-v0", GoesBad)
 gym.register("Match-v0", Match)

@@ -5,4 +5,4 @@ from rl_lightning import DQN
 
 class MyDoubleDQN(DQN):
     def next_action(self, batch):
-        return self.critic(batch.next_obs).argmax(1)
+        return batch.mask_next(self.critic(batch.next_obs)).argmax(1)

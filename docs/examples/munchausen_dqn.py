@@ -18,8 +18,8 @@ class MunchausenDQN(DQN):
 
     def td_target(self, batch):
         tau = self.config.entropy_tau
-        log_pi = (self.target_critic(batch.obs) / tau).log_softmax(1)  # (B, actions)
+        log_pi = batch.mask(self.target_critic(batch.obs) / tau).log_softmax(1)  # (B, actions)
         bonus = (tau * log_pi.gather(1, batch.action[:, None])[:, 0]).clamp(-1, 0)
-        soft_value = tau * (self.target_critic(batch.next_obs) / tau).logsumexp(1)
+        soft_value = tau * batch.mask_next(self.target_critic(batch.next_obs) / tau).logsumexp(1)
         self.record("munchausen_bonus", bonus)
         return batch.reward + self.config.alpha * bonus + batch.discount * soft_value

@@ -26,12 +26,18 @@ class A3CConfig(A2CConfig):
 class A3C(A2C):
     Config: ClassVar[Any] = A3CConfig
     config: A3CConfig
+    several_devices = False
     workers: Workers | None = None
 
     def check_machine(self, device: torch.device) -> None:
         if device.type != "cpu":
             raise InputError(
                 "a3c shares its weights between CPU processes. Set the accelerator to cpu."
+            )
+        if self.config.subprocess_envs or self.task.vector_size:
+            raise InputError(
+                "a3c's workers make their own envs, so it takes no vector env and no "
+                "subprocess_envs. a2c takes both."
             )
 
     def open_envs(self) -> None:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import gc
+import itertools
 import time
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,7 +16,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from rl_lightning import seeding
-from rl_lightning.algorithms import saving, trainer_setup
+from rl_lightning.algorithms import pairing, saving, starting, trainer_setup
 from rl_lightning.algorithms.annealing import Annealed
 from rl_lightning.data.clock import Clock
 from rl_lightning.data.collector import Collector
@@ -27,7 +29,8 @@ from rl_lightning.envs.task import SavedEnv, Task
 from rl_lightning.errors import InputError, TrainingError
 from rl_lightning.exploration import Exploration
 from rl_lightning.messages import say
-from rl_lightning.registry import ALGORITHMS, algorithm_name, algorithm_path, import_class
+from rl_lightning.ranks import ranks
+from rl_lightning.registry import algorithm_name
 from rl_lightning.settings import config as configs
 from rl_lightning.settings import fields, text
 from rl_lightning.settings.presets import COUPLED, preset_for
@@ -41,19 +44,25 @@ class Algorithm(pl.LightningModule):
     Config: ClassVar[Any] = configs.Config
     default_env: ClassVar[str]
     action_kinds: ClassVar[tuple[ActionKind, ...]]
+    several_devices: ClassVar[bool] = False
+    """Whether averaging its gradients is all that it takes to train on more than one."""
     config: configs.Config
 
     def __init__(self, env: EnvSource | SavedEnv | None = None, **settings: Any) -> None:
         super().__init__()
         self.automatic_optimization = False
         trainer_setup.silence_irrelevant_warnings()
+        self.is_loaded = isinstance(env, SavedEnv)
+        if not self.is_loaded:
+            env, settings = starting.inherit(type(self), env, settings)
         env = self.default_env if env is None else env
         env = resolve_id(env) if isinstance(env, str) else env
         self.config, self.preset = self._configure(env if isinstance(env, str) else None, settings)
         seeding.seed_globals(self.config.seed, "construction")
-        self.task = Task(env, self.config, self.wants_table())
+        with pairing.naming_others():
+            self.task = Task(env, self.config, self.wants_table())
+        self.config = pairing.with_vector_size(self.config, self.task, settings.get("num_envs"))
         self.obs_spec, self.action_spec = self.task.observations.spec, self.task.actions.spec
-        self.is_loaded = isinstance(env, SavedEnv)
         self.check_env()
         self.clock, self.statistics = Clock(), Statistics()
         self.annealed = Annealed(self.config)
@@ -78,11 +87,11 @@ class Algorithm(pl.LightningModule):
     def build_experience(self, collector: Collector) -> Experience:
         raise NotImplementedError
 
-    def act(self, obs: np.ndarray) -> np.ndarray:
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """The actions to train with, one per env, in canonical form."""
         raise NotImplementedError
 
-    def act_greedily(self, obs: np.ndarray) -> np.ndarray:
+    def act_greedily(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """The actions of evaluation and `predict`, in canonical form."""
         raise NotImplementedError
 
@@ -115,20 +124,12 @@ class Algorithm(pl.LightningModule):
         return False
 
     def check_env(self) -> None:
-        kind = self.action_spec.kind
-        if kind in self.action_kinds:
-            return
-        classes = {name: import_class(algorithm_path(name), Algorithm) for name in ALGORITHMS}
-        able = [name for name, cls in classes.items() if kind in cls.action_kinds]
-        remedies = {"unbounded": ", or give the env finite bounds."}
-        if "discrete" in self.action_kinds:
-            remedies["continuous"] = ", or set action_bins."
-        raise InputError(
-            f"{type(self).__name__} needs {' or '.join(self.action_kinds)} actions, but "
-            f"{self.task.id or 'the env'} has {kind} ones: {self.task.action_space}. "
-            + (f"Use one of {', '.join(able)}" if able else f"Try {self.default_env}")
-            + remedies.get(kind, ".")
-        )
+        pairing.check_actions(self)
+
+    def start_from_saved(self) -> None:
+        """Before the first step of a new run: take what `init_from` and `prefill` name."""
+        if self.config.init_from:
+            starting.load_weights(self, Path(self.config.init_from))
 
     def check_machine(self, device: torch.device) -> None:
         """Refuse to train where it cannot work. A saved policy still loads there."""
@@ -156,9 +157,15 @@ class Algorithm(pl.LightningModule):
         """Log the mean of `value`, averaged until the next row. Works inside a compiled update."""
         self.statistics.record(name, value)
 
-    def predict(self, obs: Any) -> Any:
+    def predict(self, obs: Any, action_mask: Any = None) -> Any:
         """The policy's action for one observation, or a batch of them, in the env's own units."""
-        return self.task.predict(self.act_greedily, obs)
+        if action_mask is None and self.action_spec.masked:
+            warnings.warn(
+                "This policy was trained with action masks, so without one it may choose a "
+                'forbidden action. Pass action_mask=info["action_mask"].',
+                stacklevel=2,
+            )
+        return self.task.predict(self.act_greedily, obs, action_mask)
 
     def evaluate(self, episodes: int | None = None, seed: int | None = None) -> Evaluation:
         config = self.config
@@ -193,6 +200,13 @@ class Algorithm(pl.LightningModule):
         changed = [name for name in preset if name not in given and preset[name] != defaults[name]]
         return config, {name: plain[name] for name in changed}
 
+    def reseed(self, seed: int) -> None:
+        """Give one process among several its own envs, exploration and batches."""
+        seeding.seed_globals(seed, "training")
+        fresh = seeding.generator(seed, "exploration")
+        self.exploration.rng.bit_generator.state = fresh.bit_generator.state
+        self.experience.reseed(seed)
+
     def _on_device(self, batch: Any) -> Any:
         return batch
 
@@ -210,7 +224,8 @@ class Algorithm(pl.LightningModule):
 
     def setup(self, stage: str) -> None:
         trainer_setup.prepare(self.trainer)
-        self.check_machine(self.trainer.strategy.root_device)
+        pairing.check_trainer(self, self.trainer)
+        ranks.join(self.trainer.strategy)
         choices = self.auto_choices(self.trainer.strategy.root_device)
         self._auto = [name for name in choices if getattr(self.config, name) == "auto"]
         self.config = dataclasses.replace(self.config, **{n: choices[n] for n in self._auto})
@@ -222,11 +237,19 @@ class Algorithm(pl.LightningModule):
         return None
 
     def on_fit_start(self) -> None:
+        if self.env_steps == 0:
+            self.start_from_saved()
+            if ranks.index:
+                self.reseed(self._rank_seed())
         if self.config.compile:
             self._start_compiling()
         if self.env_steps >= self.config.steps:
             self.trainer.should_stop = True
             say(f"Already at {self.env_steps:,} env steps. Give a larger `steps` to go on.")
+
+    def _rank_seed(self) -> int:
+        seed = self.config.seed
+        return seeding.derive(seed, "rank", ranks.index) if ranks.index else seed
 
     def train_dataloader(self) -> DataLoader[Any]:
         self.experience.config = self.config
@@ -246,7 +269,8 @@ class Algorithm(pl.LightningModule):
         gc.set_threshold(*self._thresholds_before[:2], 1_000)
         self._ticked = time.perf_counter()
         self._global_step_at_epoch_end = self.global_step
-        seeding.seed_globals(self.config.seed, "training")
+        seeding.seed_globals(self._rank_seed(), "training")
+        self.experience.collector.seed = self._rank_seed()
         self.open_envs()
         if self._parked_rng is not None:
             seeding.set_global_state(self._parked_rng)
@@ -284,10 +308,10 @@ class Algorithm(pl.LightningModule):
                         f"{name} became NaN or infinite between env steps {first_step} and "
                         f"{clock.env_steps}. A lower lr, or max_grad_norm, may help."
                     ) from None
-        finished = self.experience.collector.finished
+        finished = list(itertools.chain(*ranks.gather(self.experience.collector.finished)))
         self.statistics.add_numbers("train/return", [score for score, _ in finished])
         self.statistics.add_numbers("train/length", [length for _, length in finished])
-        finished.clear()
+        self.experience.collector.finished.clear()
         if clock.log_is_due(self.config):
             self._log_row({})
 
@@ -296,7 +320,7 @@ class Algorithm(pl.LightningModule):
             self.clock.evaluated_at = self.env_steps
             self._log_row(self._evaluation_metrics())
         if self.last_evaluation is not None:
-            self.log_dict(self.last_evaluation.metrics(), logger=False)
+            self.log_dict(self.last_evaluation.metrics(), logger=False, sync_dist=ranks.count > 1)
         if self.global_step == self._global_step_at_epoch_end:
             trainer_setup.count_optimizer_steps(self.trainer, 1)  # or ModelCheckpoint skips
         self._global_step_at_epoch_end = self.global_step
@@ -305,7 +329,8 @@ class Algorithm(pl.LightningModule):
 
     def _evaluation_metrics(self) -> dict[str, float]:
         previous = self.last_evaluation
-        self.last_evaluation = self.evaluate() if self.config.eval_episodes else None
+        own = self.evaluate() if self.config.eval_episodes and ranks.index == 0 else None
+        self.last_evaluation = ranks.gather(own)[0]
         if self.last_evaluation is None:
             return {}
         if self.last_evaluation.cut and not (previous and previous.cut):
@@ -341,6 +366,7 @@ class Algorithm(pl.LightningModule):
         saving.save(self, checkpoint)
 
     def teardown(self, stage: str) -> None:
+        ranks.leave()
         if self._ticked is not None:
             self._tick()
             self._ticked, self._parked_rng = None, seeding.global_state()

@@ -83,7 +83,7 @@ class DPG(NeuralAlgorithm):
     def policy(self, obs: Tensor) -> Tensor:
         return self.actor(self.features(obs))
 
-    def act(self, obs: np.ndarray) -> np.ndarray:
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """Not clipped here: the critic has to see which way the noise went."""
         self.scaler.observe(obs)
         self.scaler.refresh_if_due()
@@ -113,4 +113,4 @@ class DPG(NeuralAlgorithm):
         return self.config.build_noise((self.config.num_envs, self.action_spec.size), rng)
 
     def build_experience(self, collector: Collector) -> StreamExperience:
-        return StreamExperience(collector, self.config, self.extras, self.config.batch_size)
+        return StreamExperience(collector, self.config, self.config.batch_size)

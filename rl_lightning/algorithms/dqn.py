@@ -23,7 +23,7 @@ from rl_lightning.data.datasets import Experience, StreamExperience
 from rl_lightning.envs.player import Step
 from rl_lightning.errors import InputError
 from rl_lightning.exploration import Choice, ChoiceConfig
-from rl_lightning.functional.targets import select
+from rl_lightning.functional.targets import masked, select
 from rl_lightning.networks.discrete import DuelingNetwork, value_network
 from rl_lightning.networks.noisy import mean_weights, noisy_layers
 from rl_lightning.settings.config import AnnealedFraction, NonNegative, Positive, PositiveCount
@@ -62,8 +62,11 @@ class DQNConfig(ChoiceConfig, OffPolicyConfig):
     """Added to the denominator of Adam's step."""
 
     def __post_init__(self) -> None:
-        if self.prioritized and not self.replay:
-            raise InputError("prioritized needs replay.")
+        for name in ("prioritized", "prefill", "offline"):
+            if getattr(self, name) and not self.replay:
+                raise InputError(f"{name} needs replay.")
+        if self.offline and self.categorical and None in (self.v_min, self.v_max):
+            raise InputError("Offline, no returns are seen, so categorical needs v_min and v_max.")
         if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:
             raise InputError("v_min should be less than v_max.")
 
@@ -100,7 +103,7 @@ class DQN(OffPolicy):
     def next_action(self, batch: Batch) -> Tensor:
         """a' = argmax_a Q'(s', a). Double DQN asks Q instead (van Hasselt et al. 2016)."""
         chooser = self.critic if self.config.double else self.target_critic
-        return self.returns.mean(chooser(batch.next_obs)).argmax(1)
+        return batch.mask_next(self.returns.mean(chooser(batch.next_obs))).argmax(1)
 
     def priority(self, loss: Tensor) -> Tensor:
         return self.returns.priority(loss)
@@ -118,12 +121,12 @@ class DQN(OffPolicy):
         with mean_weights(self.noisy_layers):
             return self.returns.mean(self.critic(obs))
 
-    def policy(self, obs: Tensor) -> Tensor:
-        return self.q(obs).argmax(1)
+    def policy(self, obs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return masked(self.q(obs), mask).argmax(1)
 
-    def explore(self, obs: np.ndarray) -> Any:
+    def explore(self, obs: np.ndarray, mask: np.ndarray | None = None) -> Any:
         values = self.infer(lambda scaled: self.returns.mean(self.critic(scaled)), obs)
-        return [self.exploration.choose(row) for row in values]
+        return self.exploration.choose_each(values, mask)
 
     def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
         return self.infer(self.q, obs)[np.arange(len(obs)), action]
@@ -154,6 +157,4 @@ class DQN(OffPolicy):
         config = self.config
         if config.replay:
             return super().build_experience(collector)
-        return StreamExperience(
-            collector, config, self.extras, config.train_every, config.warmup_steps
-        )
+        return StreamExperience(collector, config, config.train_every, config.warmup_steps)

@@ -9,26 +9,37 @@ from typing import Any
 import numpy as np
 
 from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.envs.masks import KEY
 from rl_lightning.envs.task import Task
 from rl_lightning.errors import InputError, suggestion
-from rl_lightning.registry import import_module
+from rl_lightning.naming import import_module
 
 
-def fixed_policy(source: Any, task: Task) -> Callable[[np.ndarray], np.ndarray]:
+def fixed_policy(source: Any, task: Task) -> Callable[[np.ndarray, Any], np.ndarray]:
     """A function of one raw observation, its `module:name` or a saved run, in canonical form."""
     function = source if callable(source) else _find(source, task)
+    takes_mask = KEY in inspect.signature(function).parameters
 
-    def act(obs: np.ndarray) -> np.ndarray:
-        actions = [function(task.observations.decode(one)) for one in obs]
-        return np.array([task.actions.encode(action) for action in actions])
+    def act(obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        actions = []
+        for row, one in enumerate(obs):
+            named = {KEY: mask[row]} if takes_mask and mask is not None else {}
+            action = task.actions.encode(function(task.observations.decode(one), **named))
+            if mask is not None and not mask[row, action]:
+                raise InputError(
+                    f"The policy chose an action that the env's mask forbids. Give it an argument "
+                    f"`{KEY}`, or set action_masks to false."
+                )
+            actions.append(action)
+        return np.array(actions)
 
     return act
 
 
-def _find(name: str, task: Task) -> Callable[[Any], Any]:
+def _find(name: str, task: Task) -> Callable[..., Any]:
     if Path(name).exists():
         saved = Algorithm.load_from_checkpoint(name)
-        task.check_spaces(saved.task.spaces)
+        task.check_spaces(saved.task.spaces, name)
         return saved.predict
     module_name, colon, function_name = name.partition(":")
     if not colon:

@@ -17,23 +17,23 @@ class ChoosesAhead(Algorithm):
         self._promised: list[Any] = [None] * self.config.num_envs
         self._next_actions: list[Any] = []
 
-    def behave(self, obs: np.ndarray) -> Any:
+    def behave(self, obs: np.ndarray, mask: np.ndarray | None) -> Any:
         """The actions of the policy whose values are learned."""
         raise NotImplementedError
 
-    def act(self, obs: np.ndarray) -> Any:
-        return [
-            self.behave(obs[env : env + 1])[0] if action is None else action
-            for env, action in enumerate(self._promised)
-        ]
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> Any:
+        def fresh(env: int) -> Any:
+            return self.behave(obs[[env]], None if mask is None else mask[[env]])[0]
+
+        return [fresh(env) if kept is None else kept for env, kept in enumerate(self._promised)]
 
     def after_step(self, steps: list[Step]) -> None:
         """A final observation gets an action too: a time limit bootstraps from it."""
         super().after_step(steps)
-        self._next_actions[:] = self.behave(np.array([step.next_obs for step in steps]))
-        for env, step in enumerate(steps):
-            ended = step.terminated or step.truncated
-            self._promised[env] = None if ended else self._next_actions[env]
+        mask = None if steps[0].mask is None else np.array([step.next_mask for step in steps])
+        self._next_actions[:] = self.behave(np.array([step.next_obs for step in steps]), mask)
+        for step, action in zip(steps, self._next_actions, strict=True):
+            self._promised[step.env] = None if step.terminated or step.truncated else action
 
     def after_episode(self, env: int) -> None:
         super().after_episode(env)

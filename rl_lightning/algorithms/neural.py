@@ -19,9 +19,10 @@ from rl_lightning.algorithms.optimizers import LR_SETTING, Optimizers
 from rl_lightning.data.batch import as_tensor
 from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
-from rl_lightning.networks.encoders import Encoder, conv_encoder
+from rl_lightning.networks.encoders import Encoder, encoder_for
 from rl_lightning.networks.scaling import ObservationScaler
 from rl_lightning.networks.shortcut import Shortcut
+from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import GradientConfig, NetworkConfig
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -50,12 +51,15 @@ class NeuralAlgorithm(Algorithm):
         raise NotImplementedError
 
     def policy(self, obs: Tensor) -> Tensor:
-        """The actions of evaluation and `predict`, for a batch of scaled observations."""
+        """The actions of evaluation and `predict`, for a batch of scaled observations.
+
+        If there are action masks, they come as a second argument.
+        """
         raise NotImplementedError
 
     def build_encoder(self) -> nn.Module | None:
         """What comes before a network's hidden layers: scaled observations to (B, features)."""
-        return conv_encoder(self.obs_spec.shape) if self.obs_spec.is_image else None
+        return encoder_for(self.obs_spec, getattr(self.config, "encoder", None))
 
     # What an algorithm, or its variant, calls
 
@@ -118,6 +122,7 @@ class NeuralAlgorithm(Algorithm):
     def reset_network(self, network: nn.Module) -> None:
         """Initialise a network, or a part of one, afresh: weights, optimizer state and target."""
         network.apply(lambda module: getattr(module, "reset_parameters", lambda: None)())
+        ranks.share(network.state_dict().values())
         self.named_optimizers.forget(network.parameters())
         fresh = set(network.modules())
         for target, online in self._targets:
@@ -157,11 +162,11 @@ class NeuralAlgorithm(Algorithm):
     def _modules_in_train_mode(self) -> list[dict[str, Any]]:
         return [vars(module) for module in self.modules() if module.training]
 
-    def act_greedily(self, obs: np.ndarray) -> np.ndarray:
-        return self.infer(self.policy, obs)
+    def act_greedily(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        return self.infer(self.policy, obs) if mask is None else self.infer(self.policy, obs, mask)
 
-    def forward(self, obs: Tensor) -> Tensor:
-        return self.policy(self.scaler(obs))
+    def forward(self, obs: Tensor, *mask: Tensor) -> Tensor:
+        return self.policy(self.scaler(obs), *mask)
 
     def train(self, mode: bool = True) -> Any:
         super().train(mode)
@@ -207,6 +212,9 @@ class NeuralAlgorithm(Algorithm):
             for question in self.questions:
                 del attributes[question]
         self.statistics.add(records)
+        if ranks.count > 1:  # batch statistics, for one, differ between the processes
+            alike = {*self.scaler.buffers(), *self.annealed.buffers()}
+            ranks.share(buffer for buffer in self.buffers() if buffer not in alike)
 
     @contextmanager
     def _modes_cached(self) -> Iterator[None]:
@@ -223,8 +231,9 @@ class NeuralAlgorithm(Algorithm):
             return super().auto_choices(device)
         trained = sum(p.numel() for p in self.parameters() if p.requires_grad)
         samples = getattr(self.config, "batch_size", 1) or getattr(self.config, "rollout_steps", 1)
+        worth_it = planning.should_compile(self.experience.planned_updates(), device)
         return {
-            "compile": planning.should_compile(self.experience.planned_updates(), device),
+            "compile": worth_it and ranks.count == 1,
             "threads": planning.thread_count(trained * samples),
         }
 

@@ -1,6 +1,7 @@
 """The base of the algorithms that learn from a replay buffer."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,14 +9,16 @@ import torch
 from torch import Tensor
 
 from rl_lightning import seeding
+from rl_lightning.algorithms import saving, starting
 from rl_lightning.algorithms.neural import Network, NeuralAlgorithm
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
-from rl_lightning.data.datasets import Experience, ReplayExperience
+from rl_lightning.data.datasets import Experience, OfflineExperience, ReplayExperience
 from rl_lightning.data.frames import FrameStore
 from rl_lightning.data.memory import check_fits
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
 from rl_lightning.data.replay import ReplayBuffer
+from rl_lightning.errors import InputError
 from rl_lightning.exploration import random_actions
 from rl_lightning.functional.targets import weighted_mean
 from rl_lightning.settings.config import (
@@ -35,6 +38,10 @@ class OffPolicyConfig(NetworkConfig):
     """Transitions that replay keeps."""
     warmup_steps: Count = 1_000
     """Env steps of uniformly random actions before the first update."""
+    prefill: str | None = None
+    """A run, checkpoint or saved replay to fill the buffer from. It counts towards the warm-up."""
+    offline: bool = False
+    """Learn from the prefill alone. `steps`, and every interval, then count updates."""
     train_every: PositiveCount = 1
     """Env steps between rounds of updates."""
     updates_per_train: PositiveCount = 1
@@ -56,14 +63,15 @@ class OffPolicyConfig(NetworkConfig):
 class OffPolicy(NeuralAlgorithm):
     Config: ClassVar[Any] = OffPolicyConfig
     config: OffPolicyConfig
+    several_devices = True
 
     def explore(self, obs: np.ndarray) -> np.ndarray:
-        """The actions to train with once the warm-up is over."""
+        """The actions to train with once the warm-up is over. Masks come as in `policy`."""
         raise NotImplementedError
 
     def build_experience(self, collector: Collector) -> Experience:
         config, spec, frames = self.config, self.obs_spec, None
-        if spec.is_image:
+        if spec.has_images:
             frames = FrameStore(spec, config.buffer_size, config.num_envs, config.n_step)
         rng = seeding.generator(config.seed, "replay")
         self.buffer: ReplayBuffer
@@ -78,19 +86,34 @@ class OffPolicy(NeuralAlgorithm):
         else:
             self.buffer = ReplayBuffer(config.buffer_size, rng, frames)
         self.buffer.rows = min(config.buffer_size, config.steps + config.num_envs)
-        return ReplayExperience(collector, config, self.extras, self.buffer)
+        if config.offline and not config.prefill:
+            raise InputError("offline needs data to learn from. Give it with prefill.")
+        return (OfflineExperience if config.offline else ReplayExperience)(
+            collector, config, self.buffer
+        )
+
+    def start_from_saved(self) -> None:
+        super().start_from_saved()
+        if self.config.prefill and not self.buffer.added:
+            starting.prefill(self, Path(self.config.prefill))
+
+    def save_replay(self, path: str | Path) -> int:
+        """Write the buffer to a file that `prefill` takes. Returns its number of transitions."""
+        return starting.write_replay(saving.describe(self, True), Path(path))
 
     def check_machine(self, device: torch.device) -> None:
         if isinstance(self.experience, ReplayExperience):
             transitions = min(self.config.buffer_size, self.config.steps)
             check_fits(transitions, self.obs_spec, self.action_spec)
 
-    def act(self, obs: np.ndarray) -> np.ndarray:
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         self.scaler.observe(obs)
         self.scaler.refresh_if_due()
-        if self.clock.env_steps >= self.config.warmup_steps:
-            return self.explore(obs)
-        return random_actions(self.action_spec, len(obs), self.exploration.rng)
+        warmup_steps = getattr(self.experience, "warmup_steps", self.config.warmup_steps)
+        if self.clock.env_steps < warmup_steps and not self.config.init_from:
+            return random_actions(self.action_spec, len(obs), self.exploration.rng, mask)
+        explore: Any = self.explore
+        return explore(obs) if mask is None else explore(obs, mask)
 
     def target_for(self, network: Network) -> Network:
         return self.make_target(network) if self.config.target_networks else network

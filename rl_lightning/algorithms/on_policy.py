@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from rl_lightning.algorithms.neural import NeuralAlgorithm
+from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.returns import RewardScaler
 from rl_lightning.data.rollouts import PolicyBatch, Rollout, RolloutExperience
 from rl_lightning.envs.player import Step
 from rl_lightning.functional.distributions import distribution_for
 from rl_lightning.functional.returns import explained_variance, generalized_advantage, standardize
-from rl_lightning.functional.targets import weighted_mean
+from rl_lightning.functional.targets import masked, weighted_mean
 from rl_lightning.networks.policies import FreeSpread, OutputSpread, tanh_network
 from rl_lightning.settings.config import (
     Annealed,
@@ -65,6 +66,7 @@ class OnPolicy(NeuralAlgorithm):
     experience: RolloutExperience
     default_env = "CartPole-v1"
     action_kinds = ("discrete", "continuous", "unbounded", "multi-discrete")
+    several_devices = True
 
     def update(self, batch: PolicyBatch) -> None:
         self.optimize("actor", self.actor_objective(batch))
@@ -74,7 +76,7 @@ class OnPolicy(NeuralAlgorithm):
         """The mean `policy_loss`, less the entropy bonus."""
         if self.config.normalize_advantages:
             batch = batch.replace(advantage=standardize(batch.advantage, batch.weight > 0))
-        entropy = self.distribution.entropy(self.actor(batch.obs))
+        entropy = self.distribution.entropy(self.output(batch))
         self.record("entropy", entropy)
         bonus = self.annealed.entropy_coef * weighted_mean(entropy, batch.weight)
         return weighted_mean(self.policy_loss(batch), batch.weight) - bonus
@@ -91,7 +93,11 @@ class OnPolicy(NeuralAlgorithm):
         return (self.value(batch.obs, batch.action) - batch.value_target).square()
 
     def log_prob(self, batch: PolicyBatch) -> Tensor:
-        return self.distribution.log_prob(self.actor(batch.obs), batch.action)
+        return self.distribution.log_prob(self.output(batch), batch.action)
+
+    def output(self, batch: Batch) -> Tensor:
+        """The actor's, without the actions that a mask forbids."""
+        return batch.mask(self.actor(batch.obs))
 
     def value(self, obs: Tensor, action: Tensor | None = None) -> Tensor:
         """(B,). Only a critic of actions needs the action."""
@@ -139,8 +145,8 @@ class OnPolicy(NeuralAlgorithm):
         rollout = self.process_rollout(rollout.replace(reward=self.reward_scaler(rollout.reward)))
         with torch.no_grad():
             advantage, value_target = self.advantages(rollout)
-            fields = vars(rollout.map(lambda tensor: tensor.detach().flatten(0, 1)))
-            output = self.actor(fields["obs"])
+            steps = rollout.map(lambda tensor: tensor.detach().flatten(0, 1))
+            fields, output = vars(steps), self.output(steps)
             return PolicyBatch(
                 **{name: tensor for name, tensor in fields.items() if name != "continues"},
                 advantage=advantage.flatten(),
@@ -154,15 +160,17 @@ class OnPolicy(NeuralAlgorithm):
 
     # Acting
 
-    def act(self, obs: np.ndarray) -> np.ndarray:
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """The rollout keeps the action as it was drawn. Only the env gets it clipped."""
         if self.experience.is_empty():
             self.scaler.refresh()
         self.scaler.observe(obs)
-        return self.distribution.draw(self.infer(self.actor, obs), self.exploration.rng)
+        return self.distribution.draw(
+            masked(self.infer(self.actor, obs), mask), self.exploration.rng
+        )
 
-    def policy(self, obs: Tensor) -> Tensor:
-        return self.distribution.mode(self.actor(obs))
+    def policy(self, obs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return self.distribution.mode(masked(self.actor(obs), mask))
 
     def after_step(self, steps: list[Step]) -> None:
         self.reward_scaler.observe(steps)

@@ -10,6 +10,7 @@ from torch.optim import Optimizer
 
 from rl_lightning.acceleration.optimizers import Traceable, obstacle
 from rl_lightning.errors import suggestion
+from rl_lightning.ranks import ranks
 
 LR_SETTING = "lr_setting"
 """In a parameter group: the name of the setting that its learning rate follows."""
@@ -36,10 +37,12 @@ class NamedOptimizer:
         if self.stepper is None:
             loss.backward(inputs=trained)
         else:
-            module.manual_backward(loss, inputs=trained)
+            with ranks.unsynchronised():
+                module.manual_backward(loss, inputs=trained)
             if module.trainer.scaler is not None:  # it unscales later, in the step
                 scale = module.trainer.scaler.get_scale()
         gradients = [parameter.grad for parameter in trained if parameter.grad is not None]
+        ranks.average(gradients)
         norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients))) / scale
         if max_norm is not None:
             torch.nn.utils.clip_grads_with_norm_(trained, max_norm, norm)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from rl_lightning.algorithms.on_policy import OnPolicy, OnPolicyConfig
 from rl_lightning.data.rollouts import PolicyBatch
+from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import Annealed, NonNegative, Positive, PositiveCount
 from rl_lightning.settings.schedule import Schedule
 
@@ -46,11 +47,13 @@ class PPO(OnPolicy):
 
     def kl(self, batch: PolicyBatch) -> Tensor:
         """KL(pi_old || pi) in each state."""
-        return self.distribution.kl(batch.old_output, self.actor(batch.obs))
+        return self.distribution.kl(batch.old_output, self.output(batch))
 
     @torch.no_grad()
     def after_epochs(self, batch: PolicyBatch) -> None:
-        self.adapt(self.kl(batch).mean())
+        kl = self.kl(batch).mean()
+        ranks.average([kl])
+        self.adapt(kl)
 
     def adapt(self, kl: Tensor) -> None:
         """Given how far the policy has moved on a rollout."""

@@ -111,24 +111,27 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
             return self.infer(self.estimate, obs, action)
         return self.estimate(obs, action)
 
-    def behave(self, obs: np.ndarray) -> np.ndarray:
+    def behave(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         self.scaler.observe(obs)
         self.scaler.refresh_if_due()
-        return self._follow_policy(obs, self.exploration.rng)
+        return self._follow_policy(obs, mask, self.exploration.rng)
 
-    def act_greedily(self, obs: np.ndarray) -> np.ndarray:
+    def act_greedily(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """The fixed policy, random parts included: evaluation measures what is being valued."""
-        return self._follow_policy(obs, np.random.default_rng(np.random.randint(2**31)))
+        return self._follow_policy(obs, mask, np.random.default_rng(np.random.randint(2**31)))
 
-    def _follow_policy(self, obs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        actions = random_actions(self.action_spec, len(obs), rng)
+    def _follow_policy(self, obs: np.ndarray, mask: Any, rng: np.random.Generator) -> np.ndarray:
+        actions = random_actions(self.action_spec, len(obs), rng, mask)
         if self.config.policy != "random":
             follows = rng.random(len(obs)) >= self.config.epsilon
-            actions[follows] = self._given_policy(obs)[follows]
+            actions[follows] = self._given_policy(obs, mask)[follows]
         return actions
 
+    def forward(self, obs: Tensor, *mask: Tensor) -> Tensor:
+        raise InputError(f"{type(self).__name__} values a given policy, and has none of its own.")
+
     @cached_property
-    def _given_policy(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _given_policy(self) -> Callable[[np.ndarray, Any], np.ndarray]:
         """Found on first use, so that saved values can be read without the policy."""
         return fixed_policy(self.config.policy, self.task)
 
@@ -164,7 +167,7 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
 
     def build_experience(self, collector: Collector) -> StreamExperience:
         batch_size = self.config.batch_size if self.table is None else None
-        return StreamExperience(collector, self.config, self.extras, batch_size)
+        return StreamExperience(collector, self.config, batch_size)
 
     @property
     def uses_tensors(self) -> bool:

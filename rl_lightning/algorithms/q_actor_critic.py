@@ -37,7 +37,7 @@ class QActorCritic(OnPolicy):
     def values(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Q(s, a) and Q(s', a'). Where the rollout has no a', one is drawn from the policy."""
         steps = rollout.map(lambda tensor: tensor.flatten(0, 1))
-        output = self.actor(steps.next_obs).numpy(force=True)
+        output = steps.mask_next(self.actor(steps.next_obs)).numpy(force=True)
         drawn = torch.from_numpy(self.distribution.draw(output, self.exploration.rng))
         q = self.value(steps.obs, steps.action).view_as(rollout.reward)
         next_q = self.value(steps.next_obs, drawn.to(self.device)).view_as(q)

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import StreamExperience
 from rl_lightning.data.n_step import Transition
 from rl_lightning.exploration import Choice, ChoiceConfig
+from rl_lightning.functional.targets import masked
 from rl_lightning.networks.discrete import Table
 from rl_lightning.settings.config import AnnealedFraction, Config, PositiveCount
 from rl_lightning.settings.schedule import Schedule
@@ -50,18 +52,29 @@ class QLearning(Algorithm):
 
     def next_value(self, batch: Transition, q: np.ndarray, other: np.ndarray) -> float:
         """Q_other(s', argmax_a Q(s', a)). With one table, `other` is `q`: the maximum."""
-        return float(other[batch.next_obs, q[batch.next_obs].argmax()])
+        allowed = self.next_choices(batch)
+        return float(other[allowed][q[allowed].argmax()])
+
+    def next_choices(self, batch: Transition) -> Any:
+        """The index into a table of the actions that s' allows."""
+        mask = batch.extras.get("next_action_mask")
+        return batch.next_obs if mask is None else (batch.next_obs, mask)
 
     def values(self, obs: Any = slice(None)) -> np.ndarray:
         """The rows of Q for these states, or all of it. With two tables, their mean."""
         first, other = self.arrays[0], self.arrays[-1]
         return first[obs] if first is other else (first[obs] + other[obs]) / 2
 
-    def act(self, obs: np.ndarray) -> Any:
-        return [self.exploration.choose(self.values(state)) for state in obs.tolist()]
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> Any:
+        return self.exploration.choose_each(map(self.values, obs.tolist()), mask)
 
-    def act_greedily(self, obs: np.ndarray) -> np.ndarray:
-        return self.values(obs).argmax(1)
+    def act_greedily(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        return masked(self.values(obs), mask).argmax(1)
+
+    def forward(self, obs: Tensor, mask: Tensor | None = None) -> Tensor:
+        """For export. Ranks stand in for the values, so that float32 makes no new ties."""
+        order = np.argsort(-self.values(), axis=1, kind="stable").argsort(1)
+        return masked(-torch.from_numpy(order).float()[obs], mask).argmax(1)
 
     def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
         return self.values(obs)[np.arange(len(obs)), action]
@@ -79,4 +92,4 @@ class QLearning(Algorithm):
         return self.config.build_choice(rng, self.now)
 
     def build_experience(self, collector: Collector) -> StreamExperience:
-        return StreamExperience(collector, self.config, self.extras, batch_size=None)
+        return StreamExperience(collector, self.config, batch_size=None)

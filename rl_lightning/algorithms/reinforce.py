@@ -45,6 +45,7 @@ class ReinforceConfig(OnPolicyConfig):
 class Reinforce(OnPolicy):
     Config: ClassVar[Any] = ReinforceConfig
     config: ReinforceConfig
+    several_devices = False
     mean_return: Tensor
 
     def advantages(self, rollout: Rollout) -> tuple[Tensor, Tensor]:

@@ -14,6 +14,7 @@ from rl_lightning.data.returns import RunningReturns
 from rl_lightning.envs.player import Step
 from rl_lightning.functional.categorical import project
 from rl_lightning.functional.targets import bootstrap
+from rl_lightning.ranks import ranks
 
 MARGIN = 0.1
 
@@ -70,6 +71,7 @@ class CategoricalReturn(nn.Module):
         """
         if self.v_min is None or self.v_max is None:
             values = [*self.seen, *self.running.push(steps), *(step.reward for step in steps)]
+            values = [value for part in ranks.gather(values) for value in part]
             if self.seen != [min(values), max(values)]:
                 self.seen = [min(values), max(values)]
                 self._spread_atoms()
@@ -78,7 +80,8 @@ class CategoricalReturn(nn.Module):
         return {"seen": self.seen, "carried": list(self.running.carried)}
 
     def load_python_state(self, state: dict[str, Any]) -> None:
-        self.seen, self.running.carried = state["seen"], state["carried"]
+        self.seen = state["seen"]
+        self.running.restore(state["carried"])
 
     def _spread_atoms(self) -> None:
         given = [end for end in (self.v_min, self.v_max) if end is not None]

@@ -23,8 +23,9 @@ class Sarsa(ChoosesAhead, QLearning):
     def next_value(self, batch: Transition, q: np.ndarray, other: np.ndarray) -> float:
         """Q(s', a') for the action that is taken next, or sum_a pi(a | s') Q(s', a)."""
         if self.config.expected:
-            return float(self.exploration.probabilities(q[batch.next_obs]) @ other[batch.next_obs])
+            allowed = self.next_choices(batch)
+            return float(self.exploration.probabilities(q[allowed]) @ other[allowed])
         return float(other[batch.next_obs, batch.extras["next_action"]])
 
-    def behave(self, obs: np.ndarray) -> Any:
-        return QLearning.act(self, obs)
+    def behave(self, obs: np.ndarray, mask: np.ndarray | None) -> Any:
+        return QLearning.act(self, obs, mask)

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
+from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.model_helpers import is_overridden
 
 from rl_lightning.checkpoints import AtomicCheckpointIO
@@ -26,10 +27,10 @@ _IRRELEVANT_WARNINGS = (
 
 
 def check(trainer: pl.Trainer) -> None:
-    if trainer.world_size > 1:
-        raise InputError(
-            "Training on several devices is not supported. Set the Trainer's devices=1."
-        )
+    strategy = trainer.strategy
+    is_ddp = type(strategy) is DDPStrategy and strategy._start_method == "popen"
+    if not is_ddp and (trainer.world_size > 1 or isinstance(strategy, DDPStrategy)):
+        raise InputError("Of the Trainer's strategies for several devices, only ddp is supported.")
     if trainer.precision not in PRECISIONS:
         raise InputError(
             f"Precision {trainer.precision} is not supported. Use one of {', '.join(PRECISIONS)}."
@@ -86,6 +87,8 @@ def publish(trainer: pl.Trainer, row: Mapping[str, float]) -> None:
 
 def compile_obstacle(trainer: pl.Trainer) -> str | None:
     """What this Trainer does around a backward pass that a compiled update would skip."""
+    if trainer.world_size > 1:
+        return "gradients are averaged over several devices"
     if trainer.scaler is not None:
         return "16-mixed precision scales the loss"
     if trainer._detect_anomaly:

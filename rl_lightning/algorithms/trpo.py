@@ -43,6 +43,7 @@ class TRPOConfig(OnPolicyConfig):
 class TRPO(OnPolicy):
     Config: ClassVar[Any] = TRPOConfig
     config: TRPOConfig
+    several_devices = False
 
     def policy_loss(self, batch: PolicyBatch) -> Tensor:
         """-r A."""
@@ -53,10 +54,10 @@ class TRPO(OnPolicy):
 
     def before_epochs(self, batch: PolicyBatch) -> None:
         with torch.autocast(self.device.type, enabled=False):  # KL differences need float32
-            old_output = self.actor(batch.obs).detach()
+            old_output = self.output(batch).detach()
 
             def kl() -> Tensor:
-                return self.distribution.kl(old_output, self.actor(batch.obs)).mean()
+                return self.distribution.kl(old_output, self.output(batch)).mean()
 
             self.trust_region_step(lambda: self.actor_objective(batch), kl)
 

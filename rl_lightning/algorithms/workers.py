@@ -1,20 +1,19 @@
 """Processes that train one model at once, through shared memory."""
 
+import functools
 import multiprocessing
-import signal
-from collections.abc import Iterator
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import wait
 from typing import Any
 
 import torch
-from torch._utils import ExceptionWrapper
 
 from rl_lightning import seeding
 from rl_lightning.algorithms.neural import NeuralAlgorithm
 from rl_lightning.algorithms.trainer_setup import count_optimizer_steps
+from rl_lightning.children import Child
 from rl_lightning.data.statistics import Statistics
-from rl_lightning.errors import InputError, RLError, TrainingError
+from rl_lightning.errors import InputError
 
 
 class Workers:
@@ -31,25 +30,19 @@ class Workers:
         self.env_steps = context.Value("q", model.env_steps)
         for tensor in (*model.state_dict().values(), *model.named_optimizers.state()):
             tensor.share_memory_()
-        self.processes: dict[Connection, Any] = {}
-        for index in range(count):
-            ours, theirs = context.Pipe()
-            self.processes[ours] = context.Process(
-                target=self._work, args=(index, theirs), daemon=True
-            )
-            self.processes[ours].start()
-            theirs.close()
+        self.children = [
+            Child(context, f"a3c worker {index}", functools.partial(self._become_worker, index))
+            for index in range(count)
+        ]
 
     def run_until(self, stop: int) -> None:
         model = self.model
-        for connection in self.processes:
-            with suppress(OSError):  # a worker that has failed has left its error to be read
-                connection.send(stop)
-        waiting = list(self.processes)
+        for child in self.children:
+            child.send(stop)
+        waiting: dict[Any, Child] = {child.connection: child for child in self.children}
         while waiting:
-            ready: Any = wait(waiting)[0]
-            waiting.remove(ready)
-            self._absorb(self._receive(ready), ready is next(iter(self.processes)))
+            child = waiting.pop(wait(waiting)[0])
+            self._absorb(child.receive(), child is self.children[0])
         model.clock.env_steps = self.env_steps.value
         model.follow_schedules()
 
@@ -65,54 +58,21 @@ class Workers:
             model.load_policy_state(report["policy"])
             model.compiler.active = report["compiled"]
 
-    def _receive(self, connection: Connection) -> Any:
-        try:
-            message = connection.recv()
-        except (EOFError, OSError):
-            process = self.processes[connection]
-            process.join()
-            raise TrainingError(f"A worker died with exit code {process.exitcode}.") from None
-        if isinstance(message, RLError):
-            raise message
-        if isinstance(message, ExceptionWrapper):
-            message.reraise()
-        return message
-
     def close(self) -> None:
-        for connection, process in self.processes.items():
-            process.kill()
-            process.join()
-            connection.close()
+        for child in self.children:
+            child.close()
 
     # The rest runs in a worker
 
-    def _work(self, index: int, connection: Connection) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)  # the parent saves first, and then ends us
-        for parents_end in self.processes:
-            parents_end.close()  # so that its death reads as the end of the pipe
-        torch.set_num_threads(1)
-        try:
-            self._become_worker(index)
-            while True:
-                connection.send(self._run_block(connection.recv()))
-        except BaseException as error:
-            with suppress(OSError):  # if the parent has gone, there is nobody to tell
-                plain = isinstance(error, RLError)
-                connection.send(
-                    error if plain else ExceptionWrapper(where=f"in a3c worker {index}")
-                )
-
-    def _become_worker(self, index: int) -> None:
+    def _become_worker(self, index: int) -> Callable[[int], dict[str, Any]]:
         model = self.model
-        seed = seeding.derive(model.config.seed, f"worker at {model.env_steps}", index)
-        seeding.seed_globals(seed, "training")
-        model.exploration.rng = seeding.generator(seed, "exploration")
-        model.scaler.learns = index == 0  # its statistics are shared, so one worker keeps them
+        torch.set_num_threads(1)
+        model.reseed(seeding.derive(model.config.seed, f"worker at {model.env_steps}", index))
+        model.scaler.learns &= index == 0  # its statistics are shared, so one worker keeps them
         model.statistics = Statistics()
         model.named_optimizers.detach()
-        model.experience.collector.seed = seed
         model.experience.open()
+        return self._run_block
 
     def _run_block(self, stop: int) -> dict[str, Any]:
         model, updates = self.model, self.model.updates

@@ -11,7 +11,7 @@ import pytorch_lightning as pl
 from rl_lightning import seeding
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.data.evaluation import episode_cap, play
-from rl_lightning.envs.player import Player
+from rl_lightning.envs.player import Player, inputs
 from rl_lightning.errors import InputError
 
 NEGLIGIBLE = 1e-3
@@ -41,6 +41,8 @@ class OverEstimation(pl.Callback):
             raise InputError(
                 f"OverEstimation needs a Q function, and {type(model).__name__} has none."
             )
+        if model.task.vector_size:
+            raise InputError("OverEstimation needs a single env, not a vector env.")
 
     def on_train_epoch_end(self, trainer: pl.Trainer, model: Any) -> None:
         if model.env_steps > model.clock.evaluated_at:
@@ -95,9 +97,9 @@ def _episode(model: Algorithm, player: Player, seed: int, counted: int, tail: in
         rewards.append(step.reward)
         if len(predicted) < counted:
             predicted.append(model.q_value(np.array([step.obs]), np.array([step.action]))[0])
-    final = np.array([step.next_obs])
+    final = inputs([player])
     share = float(not step.terminated)
-    value = share * float(model.q_value(final, model.act_greedily(final))[0])
+    value = share * float(model.q_value(final[0], model.act_greedily(*final))[0])
     backward = []
     for reward in reversed(rewards):
         value, share = reward + model.config.gamma * value, model.config.gamma * share

@@ -32,6 +32,7 @@ class Progress(ProgressBar):
         tqdm.write(sep.join(map(str, values)))
 
     def on_train_start(self, trainer: pl.Trainer, model: Any) -> None:
+        self._enabled &= trainer.is_global_zero
         self._last_line = (time.perf_counter(), model.env_steps)
         self._evaluated_at = model.clock.evaluated_at
         if self._enabled and sys.stdout.isatty():

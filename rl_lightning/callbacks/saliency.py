@@ -30,14 +30,14 @@ class Saliency(NamedTuple):
     advantage: np.ndarray
 
 
-def saliency(model: DQN, obs: np.ndarray) -> Saliency:
+def saliency(model: DQN, obs: np.ndarray, mask: np.ndarray | None = None) -> Saliency:
     """|dV/d pixel| and |dA(s, best action)/d pixel|, at their largest over the channels.
 
     V = mean_a Q and A = Q - V are exactly a dueling network's two streams, and they exist for
     any other Q network too.
     """
     scaled = model.scaler(torch.from_numpy(obs[None]).to(model.device)).requires_grad_()
-    q = model.q(scaled)[0]
+    q = model.q(scaled)[0][slice(None) if mask is None else mask]
     value, advantage = (
         torch.autograd.grad(output, scaled, retain_graph=True)[0][0].abs().amax(0).numpy(force=True)
         for output in (q.mean(), q.max() - q.mean())
@@ -58,7 +58,7 @@ def draw_episode(model: Algorithm, path: Path, steps: int, seed: int) -> int:
     model.eval()
     with closing(Player(model.task)) as player:
         episode = play(player, model.act_greedily, seeding.derive(seed, "saliency"), steps)
-        maps = [saliency(model, step.obs) for step in episode]
+        maps = [saliency(model, step.obs, step.mask) for step in episode]
     with replacing(path) as file:
         if path.suffix.lower() == ".gif":
             first, *rest = (_grid([_panels(one, step)]) for step, one in enumerate(maps))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from rl_lightning.data.n_step import Transition
+from rl_lightning.functional.targets import masked
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class Batch:
     weight: Tensor
     """(B,) Importance weights: ones, unless replay is prioritised."""
     extras: dict[str, Tensor] = field(default_factory=dict)
+
+    def mask(self, values: Tensor) -> Tensor:
+        """Q values or logits at `obs`, with those of forbidden actions far below the rest."""
+        return masked(values, self.extras.get("action_mask"))
+
+    def mask_next(self, values: Tensor) -> Tensor:
+        """The same at `next_obs`."""
+        return masked(values, self.extras.get("next_action_mask"))
 
     def replace(self, **changes: Any) -> Self:
         # Not `dataclasses.replace`, which leaves slow guards behind when it is traced.

@@ -1,22 +1,27 @@
 """Stepping the training envs."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
 from rl_lightning import seeding
 from rl_lightning.data.clock import Clock
-from rl_lightning.envs.player import NotFiniteError, Player, Step
+from rl_lightning.envs.player import NotFiniteError, Player, Step, inputs
 from rl_lightning.envs.task import Task
+from rl_lightning.envs.team import Team
 from rl_lightning.errors import TrainingError
 from rl_lightning.messages import say
+from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import Config
 
 
 class Agent(Protocol):
     """All that the data layer knows about an algorithm."""
 
-    def act(self, obs: np.ndarray) -> np.ndarray: ...
+    def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray: ...
+
+    def extras(self, step: Step) -> Mapping[str, Any]: ...
 
     def after_step(self, steps: list[Step]) -> None: ...
 
@@ -24,30 +29,24 @@ class Agent(Protocol):
 
 
 class Collector:
-    """Steps every copy of the env once per call, and resets a copy as soon as its episode ends."""
+    """Asks the agent for actions, steps every copy of the env, and moves the clock."""
 
     def __init__(self, task: Task, config: Config, clock: Clock, agent: Agent) -> None:
         self.task, self.clock, self.agent = task, clock, agent
         self.num_envs, self.seed = config.num_envs, config.seed
-        self.players: list[Player] = []
+        self.team: Any = None
         self.finished: list[tuple[float, int]] = []
         """The return and length of each episode that has ended, until someone takes them."""
         self._parked: list[dict[str, Any]] = []
 
     def open(self) -> list[int]:
         """Make the envs and bring them to where they were. Returns those that could not be."""
-        self.players = [Player(self.task) for _ in range(self.num_envs)]
-        lost = []
+        envs = Team.training_envs(self.task, self.num_envs, self.seed)
+        self.team = Team(self.task, envs, self._on_end)
         try:
-            for env, player in enumerate(self.players):
-                if not self._parked:
-                    player.reset(seeding.derive(self.seed, "env", env))
-                elif not player.restore(self._parked[env]):
-                    lost.append(env)
-                    player.reset(seeding.derive(self.seed, f"env at {self.clock.env_steps}", env))
-                    self.agent.after_episode(env)
+            lost = [player.index for player in self.team.players if not self._begin(player)]
         except NotFiniteError as error:
-            raise self._dated(error, self.clock.env_steps) from None
+            raise _dated(error, self.clock.env_steps) from None
         if lost:
             say(
                 "The env did not return to its saved state, so the episode in progress ends as "
@@ -55,45 +54,68 @@ class Collector:
             )
         return lost
 
+    def _begin(self, player: Player) -> bool:
+        env = player.index
+        if not self._parked:
+            player.reset(seeding.derive(self.seed, "env", env))
+        elif self.team.vector or not player.restore(self._parked[env]):
+            player.reset(seeding.derive(self.seed, f"env at {self.clock.env_steps}", env))
+            self.agent.after_episode(env)
+            return False
+        return True
+
     def close(self) -> None:
         try:
             self._parked = self.state_dict()
         finally:
-            while self.players:
-                self.players.pop().close()
+            team, self.team = self.team, None
+            if team is not None:
+                team.close()
 
     def restart(self) -> None:
         """Abandon the episodes in progress."""
-        for env, player in enumerate(self.players):
-            if player.length:
+        begun = [player for player in self.team.players if player.length]
+        if begun and self.team.vector:
+            self.team.reset(None)
+        for player in begun:
+            if not self.team.vector:
                 player.reset()
-                self.agent.after_episode(env)
+            self.agent.after_episode(player.index)
 
     def step(self) -> list[Step]:
-        actions: Any = self.agent.act(np.array([player.obs for player in self.players]))
-        if isinstance(actions, np.ndarray) and actions.ndim == 1:
-            actions = actions.tolist()  # Python's integers are quicker than NumPy's
-        steps = []
-        for env, player in enumerate(self.players):
+        team, steps = self.team, []
+        while not steps:
+            actions: Any = self.agent.act(*inputs(team.players))
+            if isinstance(actions, np.ndarray) and actions.ndim == 1:
+                actions = actions.tolist()  # Python's integers are quicker than NumPy's
             try:
-                step = player.step(actions[env])
-                if step.terminated or step.truncated:
-                    self.finished.append((player.score, player.length))
-                    player.reset()
-                    self.agent.after_episode(env)
+                steps = team.step(actions)
             except NotFiniteError as error:
-                raise self._dated(error, self.clock.env_steps + env + 1) from None
-            steps.append(step)
-        self.clock.env_steps += len(steps)
+                raise _dated(error, self.clock.env_steps + team.current + 1) from None
+            except Exception as error:
+                error.add_note(f"This was at env step {self.clock.env_steps + team.current + 1}.")
+                raise
+        self.clock.env_steps += len(steps) * ranks.count
         self.agent.after_step(steps)
         return steps
 
-    @staticmethod
-    def _dated(error: NotFiniteError, env_steps: int) -> TrainingError:
-        return TrainingError(f"{error} is NaN or infinite at env step {env_steps}.")
+    def extras(self, step: Step) -> Mapping[str, Any]:
+        """The agent's, and the action masks, which no variant can then leave out."""
+        extras = self.agent.extras(step)
+        if step.mask is None:
+            return extras
+        return {**extras, "action_mask": step.mask, "next_action_mask": step.next_mask}
+
+    def _on_end(self, player: Player) -> None:
+        self.finished.append((player.score, player.length))
+        self.agent.after_episode(player.index)
 
     def state_dict(self) -> list[dict[str, Any]]:
-        return [player.state_dict() for player in self.players] or self._parked
+        return [p.state_dict() for p in self.team.players] if self.team else self._parked
 
     def load_state_dict(self, state: list[dict[str, Any]]) -> None:
         self._parked = state
+
+
+def _dated(error: NotFiniteError, env_steps: int) -> TrainingError:
+    return TrainingError(f"{error} is NaN or infinite at env step {env_steps}.")

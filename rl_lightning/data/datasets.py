@@ -2,19 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from torch.utils.data import IterableDataset
 
+from rl_lightning import seeding
 from rl_lightning.data.batch import Batch, collate
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.n_step import NStepWindow, Transition
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.envs.player import Step
+from rl_lightning.ranks import ranks
 from rl_lightning.settings.schedule import crossings
-
-Extras = Callable[[Step], Mapping[str, Any]]
 
 
 class Experience(IterableDataset["Block"]):
@@ -26,6 +26,8 @@ class Experience(IterableDataset["Block"]):
 
     block_steps = 250
     """Env steps per block, enough to hide Lightning's cost per call."""
+    unit = "env steps"
+    """What the clock counts."""
 
     def __init__(self, collector: Collector, config: Any) -> None:
         self.collector, self.clock, self.config = collector, collector.clock, config
@@ -46,6 +48,10 @@ class Experience(IterableDataset["Block"]):
     def truncate(self, env: int) -> None:
         """The episode of copy `env` ends at its last step, because it could not be restored."""
         raise NotImplementedError
+
+    def reseed(self, seed: int) -> None:
+        """For one process among several, before it opens its envs."""
+        self.collector.seed = seed
 
     def open(self) -> None:
         self.halted = False
@@ -74,9 +80,8 @@ class Block:
 class TransitionExperience(Experience):
     """Steps become n-step transitions. A subclass says where those go, and what comes back."""
 
-    def __init__(self, collector: Collector, config: Any, extras: Extras) -> None:
+    def __init__(self, collector: Collector, config: Any) -> None:
         super().__init__(collector, config)
-        self.extras = extras
         n_step = config.n_step or math.inf
         self.windows = [NStepWindow(n_step, config.gamma) for _ in range(config.num_envs)]
 
@@ -84,13 +89,12 @@ class TransitionExperience(Experience):
         raise NotImplementedError
 
     def collect(self) -> None:
-        for env, step in enumerate(self.collector.step()):
-            for transition in self.windows[env].push(
-                self.stored_form(env, step), self.extras(step)
-            ):
+        for step in self.collector.step():
+            extras = self.collector.extras(step)
+            for transition in self.windows[step.env].push(self.stored_form(step), extras):
                 self.keep(transition)
 
-    def stored_form(self, env: int, step: Step) -> Step:
+    def stored_form(self, step: Step) -> Step:
         return step
 
     def truncate(self, env: int) -> None:
@@ -109,17 +113,25 @@ class TransitionExperience(Experience):
 class ReplayExperience(TransitionExperience):
     """After the warm-up, `updates_per_train` batches from replay every `train_every` env steps."""
 
-    def __init__(
-        self, collector: Collector, config: Any, extras: Extras, buffer: ReplayBuffer
-    ) -> None:
-        super().__init__(collector, config, extras)
+    def __init__(self, collector: Collector, config: Any, buffer: ReplayBuffer) -> None:
+        super().__init__(collector, config)
         self.buffer = buffer
+        self._has_data = False
+
+    @property
+    def warmup_steps(self) -> int:
+        """Transitions that the buffer began with count towards it."""
+        return int(max(self.config.warmup_steps - self.buffer.prefilled, 0))
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self.buffer.rng = seeding.generator(seed, "replay")
 
     def keep(self, transition: Transition) -> None:
         self.buffer.add(transition)
 
-    def stored_form(self, env: int, step: Step) -> Step:
-        return step if self.buffer.frames is None else self.buffer.frames.store(env, step)
+    def stored_form(self, step: Step) -> Step:
+        return step if self.buffer.frames is None else self.buffer.frames.store(step)
 
     def truncate(self, env: int) -> None:
         super().truncate(env)
@@ -129,13 +141,14 @@ class ReplayExperience(TransitionExperience):
     def advance(self) -> Iterator[Batch]:
         before = self.clock.env_steps
         self.collect()
-        if self.buffer.added:
+        self._has_data = self._has_data or all(ranks.gather(self.buffer.added))
+        if self._has_data:
             for _ in range(self._updates_between(before, self.clock.env_steps)):
                 yield self.buffer.sample(self.config.batch_size)
 
     def _updates_between(self, before: int, after: int) -> int:
-        config = self.config
-        before, after = max(before - config.warmup_steps, 0), max(after - config.warmup_steps, 0)
+        config, warmup = self.config, self.warmup_steps
+        before, after = max(before - warmup, 0), max(after - warmup, 0)
         return int(config.updates_per_train * crossings(before, after, config.train_every))
 
     def planned_updates(self) -> int:
@@ -149,6 +162,22 @@ class ReplayExperience(TransitionExperience):
         self.buffer.load_state_dict(state["buffer"])
 
 
+class OfflineExperience(ReplayExperience):
+    """A buffer that was filled beforehand, and no env. A step of the clock is one update."""
+
+    unit = "updates"
+
+    def open(self) -> None:
+        self.halted = False
+
+    def advance(self) -> Iterator[Batch]:
+        self.clock.env_steps += 1
+        yield self.buffer.sample(self.config.batch_size)
+
+    def planned_updates(self) -> int:
+        return int(self.config.steps)
+
+
 class StreamExperience(TransitionExperience):
     """No replay: each transition is learned from once, in order, as soon as its batch is full.
 
@@ -158,14 +187,9 @@ class StreamExperience(TransitionExperience):
     block_steps = 1_000
 
     def __init__(
-        self,
-        collector: Collector,
-        config: Any,
-        extras: Extras,
-        batch_size: int | None,
-        skip: int = 0,
+        self, collector: Collector, config: Any, batch_size: int | None, skip: int = 0
     ) -> None:
-        super().__init__(collector, config, extras)
+        super().__init__(collector, config)
         self.batch_size, self.skip = batch_size, skip
         self.queue: deque[Transition] = deque()
 

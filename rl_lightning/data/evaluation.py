@@ -3,18 +3,21 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from rl_lightning import seeding
-from rl_lightning.envs.player import NotFiniteError, Player, Step
+from rl_lightning.envs.player import NotFiniteError, Player, Step, inputs
 from rl_lightning.envs.task import Task
+from rl_lightning.envs.team import Team
 from rl_lightning.errors import TrainingError
 
-Act = Callable[[np.ndarray], np.ndarray]
-"""A batch of canonical observations to canonical actions."""
+Act = Callable[..., np.ndarray]
+"""A batch of canonical observations, and their masks if they have any, to canonical actions."""
+_Episode = tuple[float, int, bool]
+"""Its return and length, and whether it was cut."""
 
 DEFAULT_CAP = 10_000
 """Where an episode is cut if the env has no time limit."""
@@ -53,17 +56,44 @@ def evaluate(
     seed: int,
     max_steps: int | None = None,
 ) -> Evaluation:
-    """Play whole episodes, one after another. Episode i starts alike in every evaluation."""
-    returns, lengths, cut = [], [], 0
-    with seeding.globals_preserved(), closing(Player(task)) as player:
-        seeding.seed_globals(seed, "evaluation")
-        cap = episode_cap(player, max_steps)
-        for episode in range(episodes):
-            [step] = deque(play(player, policy, episode_seed(seed, episode), cap), maxlen=1)
-            returns.append(player.score)
-            lengths.append(player.length)
-            cut += not (step.terminated or step.truncated)
-    return Evaluation(returns, lengths, cut)
+    """Play whole episodes. Episode i starts alike in every evaluation."""
+    played: list[_Episode] = []
+    with seeding.globals_preserved():
+        team = Team(task, task.make_all(), lambda _: None)
+        with closing(team), _blaming_evaluation():
+            seeding.seed_globals(seed, "evaluation")
+            while len(played) < episodes:
+                next_round = _together if team.vector else _alone
+                played += next_round(team, policy, episode_seed(seed, len(played)), max_steps)
+    returns, lengths, cut = zip(*played[:episodes], strict=True)
+    return Evaluation(list(returns), list(lengths), sum(cut))
+
+
+def _alone(team: Team, policy: Act, seed: int, max_steps: int | None) -> list[_Episode]:
+    [player] = team.players
+    [step] = deque(play(player, policy, seed, episode_cap(player, max_steps)), maxlen=1)
+    return [(player.score, player.length, not (step.terminated or step.truncated))]
+
+
+def _together(team: Team, policy: Act, seed: int, max_steps: int | None) -> list[_Episode]:
+    """The first episode of each copy of a vector env: the first to end would be the shortest."""
+    first: dict[int, _Episode] = {}
+    team.on_end = lambda player: first.setdefault(
+        player.index, (player.score, player.length, False)
+    )
+    team.reset(seed)
+    for _ in range(max_steps or DEFAULT_CAP):
+        if len(first) < len(team.players):
+            team.step(policy(*inputs(team.players)))
+    return [first.get(p.index, (p.score, p.length, True)) for p in team.players]
+
+
+@contextmanager
+def _blaming_evaluation() -> Iterator[None]:
+    try:
+        yield
+    except NotFiniteError as error:
+        raise TrainingError(f"{error} is NaN or infinite in an evaluation episode.") from None
 
 
 def episode_seed(seed: int, episode: int) -> int:
@@ -77,14 +107,10 @@ def episode_cap(player: Player, max_steps: int | None) -> float:
 
 def play(player: Player, policy: Act, seed: int, cap: float) -> Iterator[Step]:
     """The steps of one episode."""
-    try:
+    with _blaming_evaluation():
         player.reset(seed)
         while player.length < cap:
-            step = player.step(policy(np.array([player.obs]))[0])
+            step = player.step(policy(*inputs([player]))[0])
             yield step
             if step.terminated or step.truncated:
                 return
-    except NotFiniteError as error:
-        raise TrainingError(
-            f"{error} is NaN or infinite at step {player.length + 1} of an evaluation episode."
-        ) from None

@@ -1,10 +1,8 @@
 """Whether a replay buffer will fit. Its memory is taken as it fills, hours into a run."""
 
-import math
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 from rl_lightning.errors import InputError
@@ -21,8 +19,9 @@ def memory_limit() -> int:
 
 
 def check_fits(transitions: int, obs: ObservationSpec, action: ActionSpec) -> None:
-    obs_bytes = math.prod(obs.shape) * np.dtype(obs.dtype).itemsize
-    stored = obs_bytes // obs.frames + 8 * obs.frames + 16 if obs.is_image else 2 * obs_bytes
+    frame = obs.pixel_bytes + 4 * (obs.frame_size - obs.pixel_bytes)
+    stored = frame + 8 * obs.frames + 16 if obs.has_images else 2 * obs.frames * frame
+    stored += 2 * action.size * action.masked
     each = stored + (4 * action.size if action.kind == "continuous" else 8) + 8
     if transitions * each > (limit := memory_limit()):
         raise InputError(

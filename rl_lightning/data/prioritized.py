@@ -78,6 +78,11 @@ class PrioritizedReplay(ReplayBuffer):
         self.tree.masses[slot] = self.largest_mass
         self._changed.append(slot)
 
+    def prefill(self, state: dict[str, Any]) -> None:
+        super().prefill(state)
+        self.tree.masses[: len(self)] = self.largest_mass
+        self.tree.refresh(np.arange(0, len(self), FAN))
+
     def sample(self, batch_size: int) -> Batch:
         self.tree.refresh(
             np.concatenate([self._drawn, self._changed], dtype=np.intp, casting="unsafe")

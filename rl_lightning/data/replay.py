@@ -27,6 +27,8 @@ class ReplayBuffer:
         self.frames = frames
         """With images, `obs` and `next_obs` hold the numbers of frames in here."""
         self.added = 0
+        self.prefilled = 0
+        """How many of those came from another run."""
         self.rows = capacity
         """Of the arrays. A run that will not fill the buffer can start with fewer."""
         self.columns: dict[str, np.ndarray] = {}
@@ -49,6 +51,20 @@ class ReplayBuffer:
         if self.extras or transition.extras:
             self._add_extras(slot, transition)
         self.added += 1
+
+    def prefill(self, state: dict[str, Any]) -> None:
+        """Begin with the newest transitions in another buffer's state."""
+        count = len(state["columns"]["reward"])
+        order = np.roll(np.arange(count), -state["added"])[-self.capacity :]
+        self.added = self.prefilled = len(order)
+        self.rows = min(self.capacity, self.rows + len(order))
+        columns, extras = (
+            {name: rows[order] for name, rows in state[part].items()}
+            for part in ("columns", "extras")
+        )
+        self._take(columns, extras)
+        if self.frames is not None:
+            self.frames.adopt(state["frames"], columns["obs"])
 
     def _add_extras(self, slot: int, transition: Transition) -> None:
         if transition.extras.keys() != self.extras.keys():
@@ -89,6 +105,7 @@ class ReplayBuffer:
     def state_dict(self) -> dict[str, Any]:
         return {
             "added": self.added,
+            "prefilled": self.prefilled,
             "frames": self.frames and self.frames.state_dict(),
             "rng": self.rng.bit_generator.state,
             "columns": {name: column[: len(self)] for name, column in self.columns.items()},
@@ -96,7 +113,7 @@ class ReplayBuffer:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.added = state["added"]
+        self.added, self.prefilled = state["added"], state["prefilled"]
         if self.frames is not None:
             self.frames.load_state_dict(state["frames"])
         self.rng.bit_generator.state = state["rng"]

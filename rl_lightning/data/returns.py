@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from rl_lightning.envs.player import Step
 from rl_lightning.networks.scaling import RunningMoments
+from rl_lightning.ranks import ranks
 
 
 class RunningReturns:
@@ -22,11 +23,16 @@ class RunningReturns:
 
     def push(self, steps: Sequence[Step]) -> list[float]:
         returns, carried, gamma = [], self.carried, self.gamma
-        for env, step in enumerate(steps):
-            returns.append(total := step.reward + gamma * carried[env])
+        for step in steps:
+            returns.append(total := step.reward + gamma * carried[step.env])
             # Undiscounted, a sum that ran through time limits would grow for ever.
-            carried[env] = 0.0 if step.terminated or (step.truncated and gamma == 1) else total
+            ends = step.terminated or (step.truncated and gamma == 1)
+            carried[step.env] = 0.0 if ends else total
         return returns
+
+    def restore(self, carried: list[float]) -> None:
+        """Weights may be loaded into a model with another number of envs."""
+        self.carried = (carried + self.carried)[: len(self.carried)]
 
 
 class RewardScaler(nn.Module):
@@ -48,7 +54,7 @@ class RewardScaler(nn.Module):
 
     def forward(self, reward: Tensor) -> Tensor:
         if self.pending:
-            self.moments.update(np.array(self.pending))
+            self.moments.update(np.concatenate(ranks.gather(self.pending)))
             self.pending.clear()
         return reward / self.scale
 
@@ -61,4 +67,5 @@ class RewardScaler(nn.Module):
 
     def load_python_state(self, state: dict[str, Any]) -> None:
         vars(self.moments).update(state["moments"])
-        self.pending, self.running.carried = state["pending"].tolist(), state["carried"]
+        self.pending = state["pending"].tolist()
+        self.running.restore(state["carried"])

@@ -35,8 +35,6 @@ class PolicyBatch(Batch):
 
 
 class Learner(Protocol):
-    def extras(self, step: Step) -> Mapping[str, Any]: ...
-
     def prepare(self, rollout: Rollout) -> PolicyBatch: ...
 
     def before_epochs(self, batch: PolicyBatch) -> None: ...
@@ -58,12 +56,24 @@ class RolloutExperience(Experience):
         self.rng = seeding.generator(config.seed, "minibatches")
         self.entries: list[list[Entry]] = [[] for _ in range(config.num_envs)]
 
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self.rng = seeding.generator(seed, "minibatches")
+
     def advance(self) -> Iterator[PolicyBatch]:
-        extras = self.learner.extras
-        for entries, step in zip(self.entries, self.collector.step(), strict=True):
-            entries.append((step, extras(step)))
-        if len(self.entries[0]) >= self.config.rollout_steps:
-            yield from self.learn_from(self.entries)
+        entries, extras = self.entries, self.collector.extras
+        for step in self.collector.step():
+            entries[step.env].append((step, extras(step)))
+        if sum(map(len, entries)) >= (size := self.config.rollout_steps * len(entries)):
+            yield from self.learn_from(self._columns(size))
+
+    def _columns(self, size: int) -> list[list[Entry]]:
+        """Filler steps put a vector env's copies out of step. They then share a single column."""
+        if all(len(entries) == self.config.rollout_steps for entries in self.entries):
+            return self.entries
+        for env in range(len(self.entries)):
+            self.truncate(env)
+        return [[entry for entries in self.entries for entry in entries][:size]]
 
     def learn_from(self, columns: Sequence[Sequence[Entry]]) -> Iterator[PolicyBatch]:
         batch = self.learner.prepare(_stack(columns, self.config.gamma))
@@ -88,7 +98,7 @@ class RolloutExperience(Experience):
 
     def is_empty(self) -> bool:
         """Whether the next step begins a rollout."""
-        return not self.entries[0]
+        return not any(self.entries)
 
     def truncate(self, env: int) -> None:
         if self.entries[env]:
@@ -118,14 +128,14 @@ class EpisodeExperience(RolloutExperience):
     is_full: list[bool]
 
     def advance(self) -> Iterator[PolicyBatch]:
-        for env, step in enumerate(self.collector.step()):
-            entries = self.entries[env]
-            if not self.is_full[env]:
+        for step in self.collector.step():
+            entries = self.entries[step.env]
+            if not self.is_full[step.env]:
                 too_long = len(entries) + 1 >= self.config.rollout_steps
                 step = step._replace(truncated=True) if too_long else step
-                entries.append((step, self.learner.extras(step)))
+                entries.append((step, self.collector.extras(step)))
                 if step.terminated or step.truncated:
-                    self._count(env)
+                    self._count(step.env)
         if all(self.is_full):
             episodes = [entry for entries in self.entries for entry in entries]
             self.is_full = [False] * len(self.entries)
@@ -161,7 +171,7 @@ class EpisodeExperience(RolloutExperience):
 
 def _to_arrays(entries: Sequence[Entry]) -> dict[str, Any]:
     steps, extras = zip(*entries, strict=True) if entries else ((), ({},))
-    fields = zip(Step._fields[:-1], zip(*steps, strict=True), strict=False)  # all but the info
+    fields = zip(Step._fields[:6], zip(*steps, strict=True), strict=False)  # up to the info
     return {
         "steps": {name: np.array(values) for name, values in fields},
         "extras": {name: np.array([one[name] for one in extras]) for name in extras[0]},
@@ -170,7 +180,7 @@ def _to_arrays(entries: Sequence[Entry]) -> dict[str, Any]:
 
 def _from_arrays(arrays: dict[str, Any]) -> list[Entry]:
     return [
-        (Step._make((*fields, {})), {name: column[t] for name, column in arrays["extras"].items()})
+        (Step(*fields, info={}), {name: column[t] for name, column in arrays["extras"].items()})
         for t, fields in enumerate(zip(*arrays["steps"].values(), strict=True))
     ]
 

@@ -2,33 +2,39 @@
 
 import copy
 import dataclasses
+import inspect
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from ctypes.util import find_library
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import get_env_id
+from gymnasium.vector import VectorEnv
 
-from rl_lightning import tasks
+from rl_lightning import naming, tasks
+from rl_lightning.envs import vector
 from rl_lightning.envs.wrappers import ObserveFrames, RepeatAction
 from rl_lightning.errors import InputError, suggestion
 from rl_lightning.messages import say
 from rl_lightning.packages import require
-from rl_lightning.registry import import_module
 from rl_lightning.settings.config import EnvConfig
 
-EnvSource = str | Callable[..., gym.Env]
+EnvSource = str | Callable[..., gym.Env | VectorEnv] | VectorEnv
+_FOR_SINGLE_ENVS = ("wrappers", "action_repeat", "from_pixels", "subprocess_envs")
 
 
 def resolve_id(name: str) -> str:
-    """The registered id that `name` means. Letter case is free; version and namespace optional."""
+    """The registered id that `name` means. Letter case is free; version and namespace optional.
+
+    `module:name` may also be a class or function that makes an env.
+    """
     module, colon, env_id = name.strip().rpartition(":")
-    if colon:
-        import_module(module)
+    home = naming.import_module(module) if colon else None
     if env_id not in gym.registry:
         _register_family(env_id)
     if env_id in gym.registry:
@@ -40,12 +46,20 @@ def resolve_id(name: str) -> str:
             spellings += [spec.name, get_env_id(None, spec.name, spec.version)]
         if env_id.lower() in map(str.lower, spellings):
             matches.append(spec)
+    # Whatever else has the same name, `module:Name` means the module's own.
+    owns = home is not None and hasattr(home, env_id)
+    if owns and not any(_made_by(spec, module, env_id) for spec in matches):
+        return module + colon + env_id
     if not matches:
         raise InputError(
             f"Unknown env {name!r}.{suggestion(env_id, gym.registry)} "
             "Give an env of your own as module:id."
         )
     return module + colon + max(matches, key=lambda s: (not s.namespace, s.version or 0)).id
+
+
+def _made_by(spec: Any, module: str, name: str) -> bool:
+    return spec.entry_point in (f"{module}:{name}", getattr(sys.modules[module], name))
 
 
 def _register_family(env_id: str) -> None:
@@ -55,30 +69,66 @@ def _register_family(env_id: str) -> None:
         require("ale_py", env_id)
     elif lower.startswith("minatar/") and "MinAtar/Breakout-v0" not in gym.registry:
         require("minatar.gym", env_id).register_envs()
+    elif lower.startswith("dm_control/"):
+        _import_dm_control(env_id)
 
 
-def make_env(source: EnvSource, config: EnvConfig, render: bool = False) -> gym.Env:
+def _import_dm_control(env_id: str) -> None:
+    """It picks its renderer on import, and by default complains if there is no screen."""
+    with suppress(InputError):
+        _draw_mujoco_without_a_screen()
+    with warnings.catch_warnings(action="ignore"):
+        require("dm_control.suite", env_id)
+        require("shimmy", env_id)
+
+
+def make_envs(
+    source: EnvSource, config: EnvConfig, render: bool = False, may_borrow: bool = False
+) -> list[gym.Env]:
+    """One env, or the copies of a vector env. A ready one is cloned unless it may be borrowed."""
+    env = source if isinstance(source, VectorEnv) else _open(source, config, render)
+    if isinstance(env, VectorEnv):
+        for name in _FOR_SINGLE_ENVS:
+            if getattr(config, name) != getattr(EnvConfig(), name):
+                raise InputError(f"{name} cannot be applied to a vector env. Give a single env.")
+        if env is source and not may_borrow:
+            env = vector.clone(env)
+        return [_stacked(one, config) for one in vector.copies(env, owned=env is not source)]
+    for wrapper in config.wrappers:
+        env = naming.build(wrapper, gym.Wrapper, env, homes=[gym.wrappers])
+    if config.action_repeat > 1:
+        env = RepeatAction(env, config.action_repeat)
+    if config.from_pixels:
+        env = ObserveFrames(env, config.pixel_size)
+    return [_stacked(env, config)]
+
+
+def _stacked(env: gym.Env, config: EnvConfig) -> gym.Env:
+    if config.frame_stack == 1:
+        return env
+    # The stack holds on to observations, which the env may reuse.
+    env = gym.wrappers.TransformObservation(env, copy.deepcopy, env.observation_space)
+    return gym.wrappers.FrameStackObservation(env, config.frame_stack)
+
+
+def _open(source: Any, config: EnvConfig, render: bool) -> Any:
+    render = render or config.from_pixels
     if isinstance(source, str):
-        env_id = resolve_id(source).rpartition(":")[2]
-        env = _from_id(env_id, config, render or config.from_pixels)
-    elif callable(source):
-        env = source(**config.env_kwargs)
-    else:
+        source = resolve_id(source)
+        if (env_id := source.rpartition(":")[2]) in gym.registry:
+            return _from_id(env_id, config, render)
+        source = naming.import_maker(source, (gym.Env, VectorEnv))
+    if not callable(source):
         raise InputError(
             "Give an env id, or a function that returns a new env such as "
             f"`lambda: gymnasium.make(...)`, not a {type(source).__name__}. Training and "
             "evaluation each need their own."
         )
-    if not isinstance(env, gym.Env):
+    asked = render and "render_mode" in inspect.signature(source).parameters
+    kwargs = {"render_mode": "rgb_array"} if asked else {}
+    env = naming.call(source, **kwargs | config.env_kwargs)
+    if not isinstance(env, gym.Env | VectorEnv):
         raise InputError(f"The env function returned a {type(env).__name__}, not a gymnasium.Env.")
-    if config.action_repeat > 1:
-        env = RepeatAction(env, config.action_repeat)
-    if config.from_pixels:
-        env = ObserveFrames(env, config.pixel_size)
-    if config.frame_stack > 1:
-        # The stack holds on to observations, which the env may reuse.
-        env = gym.wrappers.TransformObservation(env, copy.deepcopy, env.observation_space)
-        env = gym.wrappers.FrameStackObservation(env, config.frame_stack)
     return env
 
 
@@ -92,7 +142,7 @@ def _from_id(env_id: str, config: EnvConfig, render: bool) -> gym.Env:
         require("Box2D", env_id)
     if render and re.match(r"gymnasium\.envs\.(classic|toy|box2d)", entry_point):
         require("pygame", f"Rendering {env_id}")
-    if render and entry_point.startswith("gymnasium.envs.mujoco"):
+    if render and (entry_point.startswith("gymnasium.envs.mujoco") or "dm_control/" in env_id):
         _draw_mujoco_without_a_screen()
     if entry_point.startswith("ale_py") and config.env_kwargs.get("obs_type") != "ram":
         return _atari(env_id, kwargs | config.env_kwargs)

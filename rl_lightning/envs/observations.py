@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 
-from rl_lightning.envs.spaces import leaves
+from rl_lightning.envs.spaces import assemble, dotted, paths, pick
 from rl_lightning.errors import InputError
 from rl_lightning.specs import ObservationSpec
 
@@ -24,17 +24,23 @@ class Observations(Protocol):
 
 
 class VectorObservations:
-    """Any space as one float32 vector, in the space's own order. Discrete parts are one-hot."""
+    """A float32 vector. Discrete entries are one-hot."""
 
     def __init__(self, space: spaces.Space) -> None:
         self.space = space
         self._is_box = isinstance(space, spaces.Box)
-        has_units = any(isinstance(leaf, spaces.Box) for leaf in leaves(space))
-        self.spec = ObservationSpec((spaces.flatdim(space),), has_units=has_units)
+        self.spec = ObservationSpec((spaces.flatdim(space),), has_units=self._is_box)
 
     def encode(self, obs: Any) -> np.ndarray:
+        if not self._is_box and not self.space.contains(np.asarray(obs).astype(self.space.dtype)):
+            raise InputError(f"The observation {obs!r} is not in {self.space}.")
         flat = np.array(obs if self._is_box else spaces.flatten(self.space, obs), np.float32)
-        return flat if flat.shape == self.spec.shape else flat.reshape(self.spec.shape)
+        return flat if flat.shape == self.spec.shape else self._reshaped(flat)
+
+    def _reshaped(self, obs: np.ndarray) -> np.ndarray:
+        if obs.size != self.spec.shape[0]:
+            raise _wrong_shape(obs, self.space)
+        return obs.ravel()
 
     def decode(self, obs: np.ndarray) -> Any:
         return spaces.unflatten(self.space, obs)
@@ -46,8 +52,8 @@ class ImageObservations:
     def __init__(self, space: spaces.Box, height_axis: int, frames: int) -> None:
         self.space = space
         sides = (height_axis, height_axis + 1)
-        self._order = (*(axis for axis in range(len(space.shape)) if axis not in sides), *sides)
-        *layers, height, width = self._moved_shape = tuple(space.shape[a] for a in self._order)
+        self.order = (*(axis for axis in range(len(space.shape)) if axis not in sides), *sides)
+        *layers, height, width = self._moved_shape = tuple(space.shape[a] for a in self.order)
         low, high = float(space.low.min()), float(space.high.max())
         fits_a_byte = (
             space.dtype is not None and space.dtype.kind != "f" and low >= 0 and high <= 255
@@ -61,16 +67,52 @@ class ImageObservations:
         )
 
     def encode(self, obs: Any) -> np.ndarray:
-        moved = np.array(np.transpose(obs, self._order), self.spec.dtype, order="C")
+        if np.shape(obs) != self.space.shape:
+            raise _wrong_shape(obs, self.space)
+        moved = np.array(np.transpose(obs, self.order), self.spec.dtype, order="C")
         return moved.reshape(self.spec.shape)
 
     def decode(self, obs: np.ndarray) -> np.ndarray:
         moved = obs.reshape(self._moved_shape)
-        return moved.transpose(np.argsort(self._order)).astype(self.space.dtype)
+        return moved.transpose(np.argsort(self.order)).astype(self.space.dtype)
+
+
+class CompositeObservations:
+    """The leaves of a Dict or Tuple as one float32 vector, frame after frame.
+
+    Within a frame, uint8 images come first, so that replay can keep them as bytes. The rest are
+    in the space's own order.
+    """
+
+    def __init__(self, space: spaces.Space, frames: int) -> None:
+        self.space, self.frames = space, frames
+        found = [(keys, observations_for(leaf, frames)) for keys, leaf in paths(space)]
+        self.parts = dict(sorted(found, key=lambda part: part[1].spec.dtype != "uint8"))
+        specs = tuple((dotted(keys), part.spec) for keys, part in self.parts.items())
+        self._sizes = [math.prod(spec.shape) for _, spec in specs]
+        has_units = any(spec.has_units for _, spec in specs)
+        self.spec = ObservationSpec(
+            (sum(self._sizes),), has_units=has_units, frames=frames, parts=specs
+        )
+
+    def encode(self, obs: Any) -> np.ndarray:
+        parts = [p.encode(pick(obs, key)).reshape(self.frames, -1) for key, p in self.parts.items()]
+        return np.concatenate(parts, axis=1, dtype=np.float32).ravel()
+
+    def decode(self, obs: np.ndarray) -> Any:
+        ends = np.cumsum(self._sizes)[:-1] // self.frames
+        columns = dict(zip(self.parts, np.hsplit(obs.reshape(self.frames, -1), ends), strict=True))
+        return assemble(self.space, lambda keys: self.parts[keys].decode(columns[keys].ravel()))
+
+
+def _wrong_shape(obs: Any, space: spaces.Space) -> InputError:
+    return InputError(f"An observation has shape {np.shape(obs)}, but its space is {space}.")
 
 
 def observations_for(space: spaces.Space, frames: int) -> Observations:
     """For networks. `frames` is how many observations the space stacks along its first axis."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return CompositeObservations(space, frames)
     if isinstance(space, spaces.Box):
         stacked = frames > 1 or len(space.shape) == 4
         axis = _height_axis(space, space.shape[stacked:])
@@ -98,11 +140,8 @@ def split_batch(space: spaces.Space, obs: Any) -> list[Any] | None:
     """
     if isinstance(space, spaces.Dict | spaces.Tuple) and isinstance(obs, list):
         return obs
-    leaf, value = space, obs
-    while isinstance(leaf, spaces.Dict | spaces.Tuple):
-        key: Any = next(iter(leaf.keys())) if isinstance(leaf, spaces.Dict) else 0
-        leaf, value = leaf[key], value[key]
-    shape = np.shape(value)
+    keys, leaf = next(paths(space))
+    shape = np.shape(pick(obs, keys))
     if shape == leaf.shape:
         return None
     if shape[1:] != leaf.shape:

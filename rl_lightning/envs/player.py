@@ -1,12 +1,17 @@
 """One copy of an env, stepped in canonical form and able to return to where it was."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
+from rl_lightning.envs import masks
+from rl_lightning.envs.remote import RemoteEnv
 from rl_lightning.envs.task import Task
 from rl_lightning.errors import TrainingError
+from rl_lightning.settings.fields import plain
 
 LONGEST_REPLAY = 100_000
 """Actions are kept for this many steps of an episode, so that an endless one uses flat memory."""
@@ -22,6 +27,10 @@ class Step(NamedTuple):
     terminated: bool
     truncated: bool
     info: dict[str, Any]
+    env: int = 0
+    """Which copy of the env."""
+    mask: np.ndarray | None = None
+    next_mask: np.ndarray | None = None
 
 
 class NotFiniteError(TrainingError):
@@ -31,9 +40,10 @@ class NotFiniteError(TrainingError):
 class Player:
     """Pickling does not restore a simulator. Replaying the episode from its reset usually does."""
 
-    def __init__(self, task: Task, render: bool = False) -> None:
-        self.env = task.make(render)
+    def __init__(self, task: Task, env: Any = None, index: int = 0) -> None:
+        self.env, self.index = task.make() if env is None else env, index
         self._encode, self._decode = task.observations.encode, task.actions.decode
+        self._masks = masks.Reader(task.action_space, task.actions.spec, task.config)
         self._clip_rewards = task.config.clip_rewards
         self._check_obs = task.observations.spec.dtype == "float32"
         self._check_action = task.actions.spec.kind in ("continuous", "unbounded")
@@ -42,23 +52,30 @@ class Player:
         """Start an episode. The first needs a seed; later ones go on drawing from it."""
         if seed is not None:
             self._seed = seed
-        self._rng_before_reset = self._rng_state() if seed is None else None
+        self._rng_before_reset = self._inside(_rng_state) if seed is None else None
         self._actions: list[np.ndarray] = []
         self.score, self.length = 0.0, 0
-        self.obs = self._observe(self.env.reset(seed=seed)[0])
+        raw, info = self.env.reset(seed=seed)
+        self.obs, self.mask = self._observe(raw), self._masks.read(info, False)
 
-    def step(self, action: np.ndarray) -> Step:
+    def decode(self, action: np.ndarray) -> Any:
         if self._check_action and not _is_finite(action):
             raise NotFiniteError("The policy's action")
-        raw, reward, terminated, truncated, info = self.env.step(self._decode(action))
+        return self._decode(action)
+
+    def step(self, action: np.ndarray) -> Step:
+        raw, reward, terminated, truncated, info = self.env.step(self.decode(action))
         obs, self.obs, reward = self.obs, self._observe(raw), _as_number(reward)
+        ends, mask = (bool(terminated), bool(truncated)), self.mask
+        if mask is not None or masks.KEY in info:
+            self.mask = self._masks.read(info, any(ends))
         self.score += reward
         self.length += 1
         if self.length <= LONGEST_REPLAY:
             self._actions.append(action)
         if self._clip_rewards:
             reward = min(max(reward, -1.0), 1.0)
-        return Step(obs, action, reward, self.obs, bool(terminated), bool(truncated), info)
+        return Step(obs, action, reward, self.obs, *ends, info, self.index, mask, self.mask)
 
     def _observe(self, raw: Any) -> np.ndarray:
         obs = self._encode(raw)
@@ -66,9 +83,11 @@ class Player:
             raise NotFiniteError("The env's observation")
         return obs
 
-    def _rng_state(self) -> Any:
-        rng = self.env.unwrapped.np_random
-        return rng.bit_generator.state if isinstance(rng, np.random.Generator) else None
+    def _inside(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(env, *arguments)`, in the process where the env is."""
+        if isinstance(self.env, RemoteEnv):
+            return self.env.call(function, *arguments)
+        return function(self.env, *arguments)
 
     def close(self) -> None:
         self.env.close()
@@ -81,21 +100,42 @@ class Player:
             "obs": self.obs,
             "score": self.score,
             "length": self.length,
-            "rng": self._rng_state(),
+            "rng": self._inside(_rng_state),
         }
 
     def restore(self, state: dict[str, Any]) -> bool:
         """Replay the saved episode, and say whether it arrived where it was."""
         self.reset(state["seed"])
         if state["rng_before_reset"] is not None:
-            self.env.unwrapped.np_random.bit_generator.state = state["rng_before_reset"]
+            self._inside(_set_rng_state, state["rng_before_reset"])
             self.reset()
         for action in state["actions"]:
             step = self.step(action)
             if step.terminated or step.truncated:
                 return False
         same = (self.score, self.length) == (state["score"], state["length"])
-        return same and np.array_equal(self.obs, state["obs"]) and self._rng_state() == state["rng"]
+        same = same and np.array_equal(self.obs, state["obs"])
+        return same and self._inside(_rng_state) == state["rng"]
+
+
+def inputs(players: Sequence[Player]) -> tuple[np.ndarray, ...]:
+    """What a policy is called with: the observations, and the action masks if there are any."""
+    obs = np.array([player.obs for player in players])
+    return (obs,) if players[0].mask is None else (obs, np.array([p.mask for p in players]))
+
+
+def _bit_generator(env: gym.Env) -> Any:
+    """dm_control has the older RandomState in place of a Generator."""
+    return getattr(env.unwrapped.np_random, "_bit_generator", None)
+
+
+def _rng_state(env: gym.Env) -> Any:
+    bits = _bit_generator(env)
+    return bits and plain(bits.state)
+
+
+def _set_rng_state(env: gym.Env, state: Any) -> None:
+    _bit_generator(env).state = state
 
 
 def _is_finite(values: np.ndarray) -> bool:

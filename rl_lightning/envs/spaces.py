@@ -1,6 +1,8 @@
 """Gymnasium spaces as plain values, so that a checkpoint can predict without its env."""
 
-from collections.abc import Iterator
+import functools
+import operator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,41 @@ from gymnasium import spaces
 
 from rl_lightning.errors import InputError
 
+Keys = tuple[Any, ...]
 
-def leaves(space: spaces.Space) -> Iterator[spaces.Space]:
+
+def leaves(space: spaces.Space) -> list[Any]:
     """The spaces inside nested Dicts and Tuples, in order."""
+    return [leaf for _, leaf in paths(space)]
+
+
+def paths(space: spaces.Space, keys: Keys = ()) -> Iterator[tuple[Keys, spaces.Space]]:
+    """Each of those, after the keys that lead to it."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        for child in space.values() if isinstance(space, spaces.Dict) else space:
-            yield from leaves(child)
+        for key, child in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from paths(child, (*keys, key))
     else:
-        yield space
+        yield keys, space
+
+
+def dotted(keys: Keys) -> str:
+    return ".".join(map(str, keys))
+
+
+def assemble(space: spaces.Space, leaf_value: Callable[[Keys], Any], keys: Keys = ()) -> Any:
+    """A member of `space`, from the value of each leaf."""
+    if isinstance(space, spaces.Dict):
+        return {key: assemble(child, leaf_value, (*keys, key)) for key, child in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(assemble(child, leaf_value, (*keys, i)) for i, child in enumerate(space))
+    return leaf_value(keys)
+
+
+def pick(obs: Any, keys: Keys) -> Any:
+    try:
+        return functools.reduce(operator.getitem, keys, obs)
+    except (LookupError, TypeError):
+        raise InputError(f"The observation lacks {dotted(keys)!r}, which its space has.") from None
 
 
 def describe(space: spaces.Space) -> dict[str, Any]:

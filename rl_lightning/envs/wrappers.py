@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from rl_lightning.errors import InputError
+from rl_lightning.messages import say
 
 
 class RepeatAction(gym.Wrapper):
@@ -39,3 +40,14 @@ class ObserveFrames(gym.ObservationWrapper):
     def observation(self, observation: Any) -> np.ndarray:
         frame = Image.fromarray(np.asarray(self.env.render(), np.uint8)).convert("RGB")
         return np.asarray(frame.resize((self.side, self.side), Image.Resampling.BOX))
+
+
+def notice_unsaved_state(env: gym.Env) -> None:
+    """Each copy of these wrappers has statistics of its own, which no checkpoint holds."""
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
+            say(
+                f"The wrapper {type(env).__name__} starts afresh in each evaluation, and is not "
+                "saved. The settings normalize_obs and normalize_reward are shared and saved."
+            )
+        env = env.env

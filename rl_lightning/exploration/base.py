@@ -44,8 +44,12 @@ def _is_data(value: Any) -> bool:
     return isinstance(value, np.ndarray | np.number | np.bool | Tensor | int | float | None)
 
 
-def random_actions(spec: ActionSpec, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Canonical actions, uniformly."""
+def random_actions(
+    spec: ActionSpec, count: int, rng: np.random.Generator, mask: np.ndarray | None = None
+) -> np.ndarray:
+    """Canonical actions, uniformly among those that a discrete action's mask allows."""
+    if mask is not None:
+        return np.where(mask, rng.random(mask.shape), -1).argmax(1)
     if spec.kind == "discrete":
         return rng.integers(spec.size, size=count)
     if spec.kind == "multi-discrete":

@@ -1,6 +1,6 @@
 """Choosing among discrete actions, given their values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +20,13 @@ class Choice(Exploration):
     def choose(self, q: np.ndarray) -> int:
         cumulative = self.probabilities(q).cumsum()
         return int(cumulative.searchsorted(self.rng.random() * cumulative[-1], side="right"))
+
+    def choose_each(self, rows: Iterable[np.ndarray], mask: np.ndarray | None) -> list[int]:
+        """An action for each state. The methods above see only the allowed actions."""
+        if mask is None:
+            return [self.choose(q) for q in rows]
+        pairs = zip(rows, map(np.flatnonzero, mask), strict=True)
+        return [int(allowed[self.choose(q[allowed])]) for q, allowed in pairs]
 
 
 class EpsilonGreedy(Choice):

@@ -1,7 +1,13 @@
 """Temporal-difference targets and target networks."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+FORBIDDEN = -1e30
+"""Never the largest and never drawn. Unlike minus infinity, it gives no NaN in an entropy."""
 
 
 def bootstrap(reward: Tensor, discount: Tensor, value: Tensor) -> Tensor:
@@ -57,3 +63,12 @@ def select(values: Tensor, action: Tensor) -> Tensor:
     # A masked sum, since compiled it fuses with its neighbours, as does its gradient.
     taken = action.unsqueeze(1) == torch.arange(values.shape[1], device=action.device)
     return torch.where(taken.reshape(taken.shape + (1,) * (values.ndim - 2)), values, 0).sum(1)
+
+
+def masked(values: Any, mask: Any) -> Any:
+    """Q values or logits (B, actions), as a tensor or an array, without the forbidden actions."""
+    if mask is None:
+        return values
+    if isinstance(values, np.ndarray):
+        return np.where(mask, values, FORBIDDEN)
+    return torch.where(mask, values.float(), FORBIDDEN)

@@ -1,11 +1,13 @@
 """Bringing observations to the scale that networks expect."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rl_lightning.ranks import ranks
 from rl_lightning.specs import ObservationSpec
 
 CLIP = 10.0
@@ -47,14 +49,20 @@ class ObservationScaler(nn.Module):
     def __init__(self, spec: ObservationSpec, standardise: bool) -> None:
         super().__init__()
         self.maximum = spec.maximum if spec.is_image else None
-        self.standardises = standardise and spec.has_units
-        self.learns = True
-        shape = spec.shape if self.standardises else (0,)
-        self.moments = RunningMoments(shape)
+        standardise = standardise and spec.has_units
+        self.standardises = standardise or bool(spec.parts and spec.has_images)
+        self.learns, self.clip = standardise, CLIP if standardise else np.inf
+        std = np.ones(spec.shape if self.standardises else (0,), np.float32)
+        self.learned: Any = slice(None)
+        """The entries that have units. Pixels and one-hot entries keep their scale."""
+        if spec.parts and self.standardises:
+            std[:], has_units = _per_entry(spec, "maximum"), _per_entry(spec, "has_units")
+            self.learned = np.flatnonzero(has_units)
+        self.moments = RunningMoments(std[self.learned].shape)
         self.pending: list[np.ndarray] = []
         if self.standardises:
-            self.register_buffer("mean", torch.zeros(shape))
-            self.register_buffer("std", torch.ones(shape))
+            self.register_buffer("mean", torch.zeros(std.shape))
+            self.register_buffer("std", torch.from_numpy(std))
 
     def forward(self, obs: Any) -> Any:
         """On a CPU it takes an array too, which is quicker for a few rows."""
@@ -64,19 +72,19 @@ class ObservationScaler(nn.Module):
         mean, std = buffers["mean"], buffers["std"]
         if isinstance(obs, np.ndarray):
             mean, std = mean.numpy(), std.numpy()
-        return ((obs - mean) / std).clip(-CLIP, CLIP)
+        return ((obs - mean) / std).clip(-self.clip, self.clip)
 
     def observe(self, obs: np.ndarray) -> None:
         """Note a batch of collected observations."""
-        if self.standardises and self.learns:
-            self.pending.append(obs)
+        if self.learns:
+            self.pending.append(obs[:, self.learned])
 
     def refresh(self) -> None:
         if self.pending and self.learns:
-            self.moments.update(np.concatenate(self.pending))
+            self.moments.update(np.concatenate(ranks.gather(np.concatenate(self.pending))))
             self.pending.clear()
-            self.mean.copy_(torch.from_numpy(self.moments.mean))
-            self.std.copy_(torch.from_numpy(self.moments.std))
+            self.mean[self.learned] = self.mean.new_tensor(self.moments.mean)
+            self.std[self.learned] = self.std.new_tensor(self.moments.std)
 
     def refresh_if_due(self) -> None:
         """Often while the statistics are young, then every 256 steps."""
@@ -89,3 +97,9 @@ class ObservationScaler(nn.Module):
     def load_python_state(self, state: dict[str, Any]) -> None:
         vars(self.moments).update(state["moments"])
         self.pending = list(state["pending"])
+
+
+def _per_entry(spec: ObservationSpec, attribute: str) -> np.ndarray:
+    values = [getattr(part, attribute) for _, part in spec.parts]
+    widths = [math.prod(part.shape) // spec.frames for _, part in spec.parts]
+    return np.tile(np.repeat(values, widths), spec.frames)

@@ -25,4 +25,4 @@ class TileCoding(nn.Module):
         codes = (cells.floor().long() * self.multipliers[:, 1:]).sum(-1) + self.multipliers[:, 0]
         active = codes % 2_147_483_647 % self.size
         share = obs.new_full(active.shape, len(self.offsets) ** -0.5)
-        return obs.new_zeros(len(obs), self.size).scatter_add(1, active, share)
+        return obs.new_zeros(obs.shape[0], self.size).scatter_add(1, active, share)

@@ -8,7 +8,7 @@ import numpy as np
 from rl_lightning.files import replacing
 
 
-def draw_curve(rows: Sequence[Mapping[str, str]], title: str, path: Path) -> None:
+def draw_curve(rows: Sequence[Mapping[str, str]], title: str, unit: str, path: Path) -> None:
     from matplotlib.figure import Figure  # slow to import, and needed only at the end
 
     def series(*names: str) -> np.ndarray:
@@ -17,12 +17,13 @@ def draw_curve(rows: Sequence[Mapping[str, str]], title: str, path: Path) -> Non
 
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
     axes = figure.subplots()
-    axes.plot(*series("train/return"), color="0.6", linewidth=1, label="training, with exploration")
+    if (training := series("train/return")).size:
+        axes.plot(*training, color="0.6", linewidth=1, label="training, with exploration")
     steps, mean, std = series("eval/return", "eval/return_std")
     axes.plot(steps, mean, color="C0", marker="o", markersize=3, label="evaluation, ± 1 s.d.")
     axes.fill_between(steps, mean - std, mean + std, color="C0", alpha=0.15, linewidth=0)
     axes.set_title(title, parse_math=False)
-    axes.set(xlabel="env steps", ylabel="episode return", xlim=(0, None))
+    axes.set(xlabel=unit, ylabel="episode return", xlim=(0, None))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(alpha=0.3)
     axes.legend()

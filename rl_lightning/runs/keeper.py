@@ -10,6 +10,7 @@ from pytorch_lightning.callbacks import Checkpoint
 
 from rl_lightning.checkpoints import BEST, LAST
 from rl_lightning.messages import say
+from rl_lightning.ranks import ranks
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.runs.metrics import MetricsFile
 from rl_lightning.settings.schedule import crossings
@@ -41,14 +42,12 @@ class Keeper(Checkpoint):
         self._rows = state["rows"]
         self.best_return, self.best_env_steps = state["best"]
 
-    def on_fit_start(self, trainer: pl.Trainer, model: Any) -> None:
-        """The checkpoint, if any, has been accepted by now, so the folder may change."""
-        if model.env_steps < model.config.steps:
+    def on_train_start(self, trainer: pl.Trainer, model: Any) -> None:
+        """Whatever the run starts from has been accepted by now, so the folder may change."""
+        if trainer.is_global_zero and model.env_steps < model.config.steps:
             self.folder.write_config({**model.settings(), **self.sections})
             self.folder.summary.unlink(missing_ok=True)  # only a run that has ended has one
         self.metrics.rewind(self._rows)
-
-    def on_train_start(self, trainer: pl.Trainer, model: Any) -> None:
         self._model = model
         self._saved_at = (model.env_steps, model.clock.evaluated_at)
         self._next_save_time = 0.0
@@ -62,13 +61,13 @@ class Keeper(Checkpoint):
         if self._signal is not None and number == signal.SIGINT:
             raise KeyboardInterrupt
         self._signal = number
-        self._model.experience.halted = True
+        self._model.experience.halted = ranks.count == 1  # several must stop at the same step
 
     def on_train_batch_end(self, trainer: pl.Trainer, model: Any, *_: Any) -> None:
-        if self._signal is not None:
+        if number := max(ranks.gather(self._signal or 0)):
             self._save(trainer, model)
-            say(f"Stopped by {signal.Signals(self._signal).name} at {model.env_steps:,} env steps.")
-            raise Interrupted(128 + self._signal)
+            say(f"Stopped by {signal.Signals(number).name} at {model.env_steps:,} env steps.")
+            raise Interrupted(128 + number)
         # At the end of an epoch, the save waits for the evaluation.
         if model.env_steps < model.clock.epoch_end(model.config) and self._is_due(model):
             self._save(trainer, model)
@@ -78,7 +77,7 @@ class Keeper(Checkpoint):
         if evaluation and (self.best_return is None or evaluation.mean > self.best_return):
             self.best_return, self.best_env_steps = evaluation.mean, model.env_steps
             trainer.save_checkpoint(self.folder.path / BEST, weights_only=True)
-        affordable = not model.config.checkpoint_every and time.monotonic() >= self._next_save_time
+        affordable = not model.config.checkpoint_every and _has_come(self._next_save_time)
         if affordable or self._is_due(model):
             self._save(trainer, model)
 
@@ -99,7 +98,7 @@ class Keeper(Checkpoint):
     def _is_due(self, model: Any) -> bool:
         every = model.config.checkpoint_every
         if every is None:  # a run with rare evaluations, or none, is still saved
-            return time.monotonic() >= self._overdue_time
+            return _has_come(self._overdue_time)
         return crossings(self._saved_at[0], model.env_steps, every) > 0
 
     def _save(self, trainer: pl.Trainer, model: Any) -> None:
@@ -108,3 +107,8 @@ class Keeper(Checkpoint):
         self._saved_at = (model.env_steps, model.clock.evaluated_at)
         self._next_save_time = started + (time.monotonic() - started) / SHARE_OF_TIME_FOR_SAVING
         self._overdue_time = max(self._next_save_time, started + LONGEST_UNSAVED_SECONDS)
+
+
+def _has_come(moment: float) -> bool:
+    """By the first process's clock, since all of them have to save together."""
+    return bool(ranks.gather(time.monotonic() >= moment)[0])

@@ -1,10 +1,12 @@
 """From what the user asked for, in flags or a file, to a model."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from rl_lightning.errors import InputError, suggestion
-from rl_lightning.registry import ALGORITHMS, algorithm_path, import_class
+from rl_lightning.naming import import_class
+from rl_lightning.registry import ALGORITHMS, algorithm_path
 from rl_lightning.settings import fields
 from rl_lightning.settings.request import pop_text
 from rl_lightning.startup import importing
@@ -15,6 +17,11 @@ _OPTIONS = ("algo", "env", "out", "resume", "config", "trainer", "wandb", "help"
 def algorithm_class(asked: Mapping[str, Any]) -> Any:
     """A wrong name is refused before torch is imported."""
     algo = pop_text(dict(asked), "algo")
+    if algo is None and (source := pop_text(dict(asked), "init_from")):
+        with importing():
+            from rl_lightning.checkpoints import KEY, read_weights
+
+        algo = read_weights(Path(source))[KEY]["settings"]["algo"]
     if algo is None:
         near = "".join(suggestion(name, ["algo", "resume", "config"]) for name in asked)
         raise InputError(f"Choose an algorithm with --algo: {', '.join(ALGORITHMS)}.{near}")

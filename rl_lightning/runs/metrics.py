@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pytorch_lightning.loggers import Logger
+from pytorch_lightning.utilities import rank_zero_only
 
-from rl_lightning.files import write_text
+from rl_lightning.files import write_text, writing
 from rl_lightning.runs.folder import RunFolder
 
 
@@ -37,6 +38,7 @@ class MetricsFile(Logger):
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
         """They are in config.yaml."""
 
+    @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         """What callbacks and `self.log` send has no `env_steps`, and joins the next row."""
         self._waiting.update({name: value for name, value in metrics.items() if name != "epoch"})
@@ -46,18 +48,20 @@ class MetricsFile(Logger):
         if added := [name for name in row if name not in self.columns]:
             self.columns += added
             self._rewrite(self.folder.read_rows())
-        with self.path.open("a", encoding="utf-8", newline="") as file:
+        with writing(self.path), self.path.open("a", encoding="utf-8", newline="") as file:
             csv.DictWriter(file, self.columns, lineterminator="\n").writerow(row)
         self.rows += 1
 
+    @rank_zero_only
     def rewind(self, rows: int) -> None:
         """Keep the rows that a checkpoint has seen. The resumed run writes the later ones again."""
         kept = self.folder.read_rows()[:rows]
         self.columns, self.rows = list(kept[0]) if kept else ["env_steps"], len(kept)
         self._rewrite(kept)
 
+    @rank_zero_only
     def sync(self) -> None:
-        with self.path.open("a") as file:
+        with writing(self.path), self.path.open("a") as file:
             os.fsync(file.fileno())
 
     def _rewrite(self, rows: Iterable[Mapping[str, Any]]) -> None:

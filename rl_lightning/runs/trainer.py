@@ -8,9 +8,9 @@ import pytorch_lightning as pl
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from rl_lightning import callbacks as ours
+from rl_lightning import naming
 from rl_lightning.algorithms import trainer_setup
 from rl_lightning.errors import InputError, suggestion
-from rl_lightning.registry import import_class
 from rl_lightning.settings.fields import convert
 
 DEFAULTS = {"devices": 1, "enable_model_summary": False, "log_every_n_steps": 1}
@@ -44,26 +44,13 @@ def build_trainer(
     return trainer
 
 
-def _callback(entry: Any) -> pl.Callback:
-    """From `Name`, or `{class_path: Name, init_args: {...}}` as Lightning's own CLI has it."""
+def _callback(entry: Any) -> Any:
     if isinstance(entry, pl.Callback):
         return entry
-    entry = {"class_path": entry} if isinstance(entry, str) else entry
-    if not isinstance(entry, dict) or entry.keys() - {"init_args"} != {"class_path"}:
-        raise InputError(
-            f"Write a callback as {{class_path: NAME, init_args: {{...}}}}, not {entry}."
-        )
-    path = str(entry["class_path"])
-    if ":" not in path:
-        module, _, name = path.rpartition(".")
-        home = ours if name in ours.__all__ else pl.callbacks
-        path = f"{module or home.__name__}:{name}"
-    cls = import_class(path, pl.Callback)
     try:
-        callback: pl.Callback = cls(**entry.get("init_args") or {})
-    except (TypeError, MisconfigurationException) as error:
-        raise InputError(f"Bad init_args for {cls.__name__}: {error}") from None
-    return callback
+        return naming.build(entry, pl.Callback, homes=[pl.callbacks, ours])
+    except MisconfigurationException as error:
+        raise InputError(f"Bad arguments for the callback {entry}: {error}") from None
 
 
 def storable(options: Mapping[str, Any]) -> dict[str, Any]:

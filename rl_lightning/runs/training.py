@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from rl_lightning.algorithms import pairing
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.callbacks.progress import Progress
 from rl_lightning.checkpoints import LAST
@@ -40,6 +41,11 @@ def train(
         lightning = build_trainer(
             trainer or {}, [Progress(), keeper], logger=metrics, default_root_dir=folder.path
         )
+        pairing.check_trainer(model, lightning)
+        last = folder.path / LAST  # absent if the run was killed before its first save
+        if not lightning.is_global_zero:  # of several processes, only the first writes
+            lightning.fit(model, ckpt_path=last.resolve() if resume and last.exists() else None)
+            return _summary(model, keeper)
         check_folder = folder.read_config if resume else folder.check_empty
         check_folder()
         stack.enter_context(locked(folder.path))
@@ -47,11 +53,10 @@ def train(
         run = stack.enter_context(tracking.wandb_run(folder.path, wandb)) if wandb else None
         tracker = None if run is None else Tracker(run, folder)
         lightning.loggers = [metrics] if tracker is None else [metrics, tracker]
-        last = folder.path / LAST  # absent if the run was killed before its first save
         lightning.fit(model, ckpt_path=last.resolve() if last.exists() else None)
         summary = _summary(model, keeper)
         title = f"{type(model).__name__} on {model.task.id or 'its env'}"
-        draw_curve(folder.read_rows(), title, folder.curve)
+        draw_curve(folder.read_rows(), title, model.experience.unit, folder.curve)
         if tracker is not None:
             tracker.conclude(model, summary, wandb)
         folder.write_summary(summary)

@@ -24,7 +24,10 @@ SMALLEST_SIDE = 200
 def write_video(model: Algorithm, path: Path, seed: int) -> int:
     """The first episode of an evaluation with this seed. Returns the number of frames."""
     write = {".mp4": _write_mp4, ".gif": _write_gif}[path.suffix.lower()]
-    with seeding.globals_preserved(), closing(Player(model.task, render=True)) as player:
+    with (
+        seeding.globals_preserved(),
+        closing(Player(model.task, model.task.make(render=True))) as player,
+    ):
         seeding.seed_globals(seed, "evaluation")
         if player.env.render_mode != "rgb_array":
             raise InputError('A video needs an env that is made with render_mode="rgb_array".')
@@ -61,7 +64,7 @@ def _write_mp4(file: BinaryIO, frames: Iterator[Image.Image], rate: int) -> int:
         stream = container.add_stream("h264", rate=rate)
         for count, frame in enumerate(frames, 1):
             if count == 1:
-                stream.width, stream.height = frame.size
+                stream.codec_context.width, stream.codec_context.height = frame.size
             container.mux(stream.encode(av.VideoFrame.from_image(frame)))
         container.mux(stream.encode())
     return count

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Interval
+from pydantic import BeforeValidator
 
 from rl_lightning.settings.schedule import Schedule
 
@@ -16,9 +17,20 @@ Sizes = tuple[PositiveCount, ...]
 Annealed = NonNegative | Schedule
 AnnealedFraction = Fraction | Schedule
 
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [value] if isinstance(value, dict | type) else value
+
+
+Classes = Annotated[list[Any], BeforeValidator(_as_list)]
+"""Each as `naming.build` takes it."""
+
 CHANGEABLE_ON_RESUME = frozenset({
     "steps", "eval_every", "eval_episodes", "eval_max_steps", "log_every", "checkpoint_every",
     "compile", "threads", "max_grad_norm", "batch_size", "train_every", "updates_per_train",
+    "subprocess_envs",
 })  # fmt: skip
 """With those that take a schedule. The others shaped the saved networks or the saved data."""
 
@@ -29,6 +41,8 @@ class EnvConfig:
 
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     """Keyword arguments for gymnasium.make, or for the function that makes the env."""
+    wrappers: Classes = field(default_factory=list)
+    """Gymnasium wrappers, the innermost first: [{TimeLimit: {max_episode_steps: 50}}, my:Own]."""
     action_repeat: PositiveCount = 1
     """Env steps that each decision lasts. Their rewards are summed, and they count as one step."""
     action_bins: Annotated[int, Ge(2)] | None = None
@@ -41,6 +55,10 @@ class EnvConfig:
     """The side of the square that rendered frames are resized to."""
     clip_rewards: bool = False
     """Learn from rewards clipped to [-1, 1]. Reported returns are never clipped."""
+    action_masks: bool = True
+    """Keep to the actions that info["action_mask"] allows, if the env gives it."""
+    subprocess_envs: bool = False
+    """Step each copy of the env in a process of its own. It pays for slow envs."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +67,8 @@ class Config(EnvConfig):
     """Env steps to train for, summed over the copies of the env."""
     seed: Count = 0
     """Decides the weights, the envs, the exploration and the batches."""
+    init_from: str | None = None
+    """A run or checkpoint whose weights to start from. Its settings become the defaults."""
     gamma: Fraction = 0.99
     """Discount per step."""
     num_envs: PositiveCount = 1
@@ -85,3 +105,5 @@ class GradientConfig(Config):
 class NetworkConfig(GradientConfig):
     hidden_sizes: Sizes = (256, 256)
     """Widths of the hidden layers."""
+    encoder: Any = None
+    """module:Class of a network that comes before them. It is built with the obs shape."""

@@ -8,6 +8,7 @@ import itertools
 import textwrap
 import typing
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
 from typing import Any
 
 import pydantic
@@ -105,7 +106,7 @@ def _readings(hint: Any, value: Any) -> Iterator[Any]:
         yield value if hint in (str, str | None) and parsed is not None else parsed
         yield value.strip().lower()
     else:
-        yield value
+        yield str(value) if isinstance(value, PurePath) else value
 
 
 def _explain(error: ValueError) -> str:

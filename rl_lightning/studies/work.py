@@ -32,9 +32,13 @@ def check(request: dict[str, Any], is_local: bool) -> Checked:
     if not model.config.eval_episodes:
         raise InputError("A study compares evaluations, so eval_episodes cannot be 0.")
     with lightning_quiet():
-        device = build_trainer(sections["trainer"], [], logger=False).strategy.root_device
+        trainer = build_trainer(sections["trainer"], [], logger=False)
+    if trainer.world_size > 1:
+        raise InputError("A study gives each run one device, and runs several at once.")
+    device = trainer.strategy.root_device
     if is_local:
         model.check_machine(device)
+        model.start_from_saved()
     code = "".join(map(source.definition, type(model).__mro__))
     settings = {
         **{name: v for name, v in model.settings().items() if name not in _NO_EFFECT_ON_RESULTS},
