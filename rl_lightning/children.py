@@ -22,7 +22,7 @@ class Child:
         self.name = name
         self.connection, theirs = context.Pipe()
         inherited = [self.connection] if context.get_start_method() == "fork" else []
-        arguments = (name, CloudpickleWrapper(start), theirs, inherited)
+        arguments = (name, CloudpickleWrapper[Any](start), theirs, inherited)
         self.process = context.Process(target=_serve, args=arguments, daemon=True)
         self.process.start()
         theirs.close()

@@ -59,7 +59,7 @@ def _train(model: Any, out: str | None, resume: bool, sections: dict[str, Any]) 
     from rl_lightning.runs.keeper import Interrupted
     from rl_lightning.runs.training import train
 
-    if rank_zero_only.rank:  # Lightning runs this command again for each further device
+    if vars(rank_zero_only)["rank"]:  # Lightning runs the command again for each further device
         train(model, out or "runs", resume=resume, **sections)
         return
     settings = model.settings()

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy_envs import AnySpaces
 
+from rl_lightning import A3C
 from rl_lightning.errors import InputError
 
 SHAPES = st.sampled_from([(), (1,), (3,), (2, 2)])
@@ -56,6 +57,7 @@ OBSERVATIONS = st.recursive(
 def test_every_action_is_inside_the_space(cls, obs, action, frames, seed):
     def make(cls):
         short = {"steps": 66, "log_every": 1000, "frame_stack": frames, "seed": seed}
+        short |= {"workers": 1} if cls is A3C else {}  # or neither might finish a rollout
         return tiny(cls, lambda: AnySpaces(obs, action, reward=1.0), **short)
 
     try:

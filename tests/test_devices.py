@@ -58,7 +58,8 @@ def test_the_command_writes_one_folder_saves_on_sigterm_and_resumes():
         cli("--resume broken --trainer.devices 1")
     assert run("fit", "--resume=broken").returncode == 0
     done = run("fit", *settings)
-    assert (done.returncode, done.stderr, done.stdout.count("Final return")) == (0, "", 1)
+    assert (done.returncode, done.stdout.count("Final return")) == (0, 1)
+    assert done.stderr.count("\n") == 2  # the preset, and the cap on evaluation
     [whole] = Path("runs").iterdir()
     assert_same_weights("broken", whole)
     assert [int(row["env_steps"]) for row in rows("broken")] == list(range(100, 700, 100))

@@ -81,7 +81,7 @@ def test_masks_compile():
 
 
 def test_taxi_is_learned_without_one_illegal_pickup():
-    model = fit(QLearning("Taxi-v4", steps=60_000, eval_every=0, eval_episodes=20))
+    model = fit(QLearning("Taxi-v4", eval_every=0, eval_episodes=20))
     assert model.last_evaluation.mean > 5
     assert (model.values()[:, 4] != 0).sum() <= 16  # the states where a passenger can be picked up
 

@@ -161,7 +161,7 @@ def test_a_normalising_wrapper_is_pointed_to_the_setting(capsys):
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="dm_control does not install")
 def test_dm_control_trains_quietly_and_resumes_exactly():
     settings = tiny_settings(DDPG, algo="ddpg", env="dm_control/cartpole-swingup-v0")
-    settings |= {"warmup_steps": 1000, "eval_every": 0, "steps": 1050}
+    settings |= {"warmup_steps": 1000, "eval_every": 0, "steps": 1050, "eval_episodes": 0}
     done = run("fit", *flags(settings), "--out=broken")
     assert (done.returncode, done.stderr) == (0, "")
     cli("--resume broken --steps 1100")

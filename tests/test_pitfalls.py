@@ -114,12 +114,12 @@ def test_evaluation_changes_no_weight_or_statistic(cls):
 @each_algorithm(lambda cls: hasattr(cls, "encoder") and cls is not A3C)
 def test_a_loaded_model_scales_by_its_own_statistics_and_keeps_its_settings(cls):
     def env():
-        shown = suited(cls, Counter, (1, 1))()
+        shown = suited(cls, Counter, (1,), "never")()
         return gym.wrappers.TransformObservation(shown, lambda x: 8 + 4 * (x % 2), None)
 
-    model = tiny(cls, env, normalize_obs=True)
+    model = tiny(cls, env, normalize_obs=True, num_envs=1)
     train(model, "run")
     loaded = Algorithm.load_from_checkpoint("run")
     assert loaded.settings() == model.settings()
     assert loaded.scaler(torch.tensor([[14.0]])).item() == model.scaler(np.float32([[14]])).item()
-    assert loaded.scaler(torch.tensor([[14.0]])).item() == pytest.approx(2, abs=0.4)
+    assert loaded.scaler(torch.tensor([[14.0]])).item() == pytest.approx(2, abs=0.05)

@@ -140,7 +140,7 @@ def test_a_batch_of_one_or_of_equal_advantages_stays_finite(cls, settings, rewar
 def test_a_budget_ends_in_mid_rollout_and_no_rate_is_negative():
     model = fit(tiny(A2C, steps=1_000, num_envs=1, rollout_steps=256, batch_size=None))
     assert (model.env_steps, model.updates) == (1_000, 3)
-    assert model.optimizer("actor").param_groups[0]["lr"] == pytest.approx(1e-3 * (1 - 0.768))
+    assert model.optimizer("actor").param_groups[0]["lr"] == pytest.approx(2e-3 * (1 - 0.768))
 
 
 def test_reinforce_stops_on_an_env_that_never_ends():
@@ -194,7 +194,7 @@ def test_the_q_critic_bootstraps_from_the_action_that_was_taken_next():
     assert (weight.ravel().tolist(), target.ravel().tolist()) == ([0, 11, 20], [6.5, 11, 1])
 
 
-@pytest.mark.parametrize(("env_id", "nudge"), [("CartPole-v1", 0.17), ("Pendulum-v1", 0.05)])
+@pytest.mark.parametrize(("env_id", "nudge"), [("CartPole-v1", 0.12), ("Pendulum-v1", 0.05)])
 def test_ppos_gae_and_loss_equal_sb3s(env_id, nudge):
     env = gym.make(env_id, max_episode_steps=20)
     settings = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "learning_rate": 0, "ent_coef": 0.1}

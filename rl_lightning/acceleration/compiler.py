@@ -166,9 +166,11 @@ def _inductor(graph: torch.fx.GraphModule, inputs: list[Any], device: torch.devi
 
 
 def _changed_value(code: types.CodeType) -> str:
-    failures = torch._dynamo.utils.guard_failures.get(code)
-    found = re.search(r"\bmodel(\.[\w.]+)", str(failures[-1])) if failures else None
-    return f"the Python value self{found[1]}" if found else "a Python value that it reads"
+    """A failure names its guard, and then quotes the source."""
+    for failure in torch._dynamo.utils.guard_failures.get(code, [])[::-1]:
+        if found := re.match(r"[^#\n]*?\bmodel(\.(?!__)[\w.]+)", str(failure)):
+            return f"the Python value self{found[1]}"
+    return "a Python value that it reads"
 
 
 def _explain(error: Exception) -> str:

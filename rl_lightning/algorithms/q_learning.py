@@ -24,7 +24,7 @@ from rl_lightning.settings.schedule import Schedule
 
 @dataclass(frozen=True)
 class TableConfig(ChoiceConfig, Config):
-    lr: AnnealedFraction = Schedule(0.5, 0.01, shape="exponential")
+    lr: AnnealedFraction = Schedule(0.5, 0.01)
     """The step size alpha."""
     epsilon: AnnealedFraction = Schedule(1.0, 0.1)
     n_step: PositiveCount = 1

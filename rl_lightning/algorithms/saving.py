@@ -27,8 +27,9 @@ def save(model: Any, checkpoint: dict[str, Any]) -> None:
     checkpoint[KEY] = saved = describe(model, "optimizer_states" in checkpoint)
     if "training" in saved and (count := model.trainer.world_size) > 1:
         parts = [None] * count if model.trainer.is_global_zero else None
-        torch.distributed.gather_object({name: saved[name] for name in _PER_DEVICE}, parts)
-        saved["other_devices"] = parts and parts[1:]
+        own = unpack({name: saved[name] for name in _PER_DEVICE})  # uint32 tensors do not pickle
+        torch.distributed.gather_object(own, parts)
+        saved["other_devices"] = parts and pack(parts[1:])
 
 
 def describe(model: Any, with_training: bool) -> dict[str, Any]:

@@ -104,10 +104,8 @@ def prefill(model: Any, source: Path) -> None:
             raise InputError(f"{source} was collected with {name}={text.inline(settings[name])}.")
     if settings["gamma"] != config.gamma:
         discount = state["columns"]["discount"]
-        if (
-            settings["n_step"] > 1
-            or not np.isin(discount, np.float32([0, settings["gamma"]])).all()
-        ):
+        one_step = (discount == 0) | (discount == np.float32(settings["gamma"]))
+        if settings["n_step"] > 1 or not one_step.all():
             raise InputError(
                 f"{source} holds rewards summed over several steps with gamma="
                 f"{settings['gamma']}, so this run needs the same gamma."

@@ -21,6 +21,7 @@ options:
   --env ID                    a Gymnasium id, or module:id; each algorithm has a default
   --out RUN                   a new run folder (default: runs/<algo>-<env>-<time>)
   --resume RUN                continue a run exactly where it stopped
+  --init-from RUN             start from another run's weights and settings
   --config FILE.yaml          settings from a file, or a shipped one by name; flags win
   --<setting> VALUE           such as --steps 1e5 or --seed 3; `--algo NAME --help` lists them
   --trainer.<argument> VALUE  for Lightning's Trainer, such as --trainer.precision bf16-mixed

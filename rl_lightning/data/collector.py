@@ -83,7 +83,7 @@ class Collector:
             self.agent.after_episode(player.index)
 
     def step(self) -> list[Step]:
-        team, steps = self.team, []
+        team, steps = self.team, list[Step]()
         while not steps:
             actions: Any = self.agent.act(*inputs(team.players))
             if isinstance(actions, np.ndarray) and actions.ndim == 1:

@@ -179,8 +179,9 @@ def _to_arrays(entries: Sequence[Entry]) -> dict[str, Any]:
 
 
 def _from_arrays(arrays: dict[str, Any]) -> list[Entry]:
+    rest: tuple[Any, ...] = ({}, *Step._field_defaults.values())  # only needed in passing
     return [
-        (Step(*fields, info={}), {name: column[t] for name, column in arrays["extras"].items()})
+        (Step._make((*fields, *rest)), {name: rows[t] for name, rows in arrays["extras"].items()})
         for t, fields in enumerate(zip(*arrays["steps"].values(), strict=True))
     ]
 

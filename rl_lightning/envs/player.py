@@ -41,7 +41,8 @@ class Player:
     """Pickling does not restore a simulator. Replaying the episode from its reset usually does."""
 
     def __init__(self, task: Task, env: Any = None, index: int = 0) -> None:
-        self.env, self.index = task.make() if env is None else env, index
+        self.env: Any = task.make() if env is None else env
+        self.index = index
         self._encode, self._decode = task.observations.encode, task.actions.decode
         self._masks = masks.Reader(task.action_space, task.actions.spec, task.config)
         self._clip_rewards = task.config.clip_rewards

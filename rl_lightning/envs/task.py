@@ -119,7 +119,7 @@ class Task:
             raise InputError("predict was given a batch of no observations.")
         inputs = [np.array([self.observations.encode(one) for one in batch or [obs]])]
         if mask is not None:
-            inputs.append(masks.for_batch(mask, self.actions.spec, batch and len(batch)))
+            inputs.append(masks.for_batch(mask, self.actions.spec, len(batch) if batch else None))
         actions = [self.actions.decode(action) for action in policy(*inputs)]
         return actions[0] if batch is None else np.stack(actions)
 

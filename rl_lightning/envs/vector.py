@@ -40,8 +40,8 @@ class Lockstep:
 
     def send(self, actions: Sequence[Any]) -> None:
         env, space = self.env, self.env.single_action_space
-        batch = concatenate(space, actions, create_empty_array(space, env.num_envs))
-        obs, reward, terminated, truncated, info = env.step(batch)
+        batch: Any = create_empty_array(space, env.num_envs)
+        obs, reward, terminated, truncated, info = env.step(concatenate(space, actions, batch))
         shares, ended = self._split(obs, info), np.logical_or(terminated, truncated)
         fresh = self._ended if self.mode is AutoresetMode.NEXT_STEP else ended
         self._ended, starts = ended, list(shares)

@@ -7,5 +7,6 @@ CliffWalking-v*:
 
 FrozenLake-v* FrozenLake8x8-v*:
   steps: 200_000
+  lr: {start: 0.5, end: 0.01, shape: exponential}
   eval_every: 20_000
   eval_episodes: 100
