@@ -26,6 +26,7 @@ def eager_notices(capsys):
     return [line for line in capsys.readouterr().err.splitlines() if "runs eager" in line]
 
 
+@pytest.mark.slow
 def test_twelve_configs_compile_in_one_process_and_match_eager():
     configs = [
         (TD3, {}),
@@ -168,7 +169,9 @@ def test_without_a_compiler_the_run_goes_on(tmp_path):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+@pytest.mark.parametrize(
+    "precision", ["32-true", pytest.param("bf16-mixed", marks=pytest.mark.slow)]
+)
 def test_a_compiled_run_resumes_exactly(precision):
     def make():
         return tiny(TD3, compile=True)

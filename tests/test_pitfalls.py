@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import pytorch_lightning as pl
 import torch
 from gymnasium import spaces
 from helpers import (
@@ -87,6 +88,19 @@ def test_a_nan_is_named_and_the_last_checkpoint_is_spared(cls):
         train(tiny(cls, env, num_envs=1, steps=400), "run")
     saved = checkpoints.read("run/checkpoints/last.ckpt")["state_dict"]
     assert all(tensor.isfinite().all() for tensor in saved.values())
+
+
+@each_algorithm(lambda cls: hasattr(cls, "encoder"))
+def test_weights_that_diverge_stop_the_run_and_are_never_saved(cls):
+    class Poison(pl.Callback):
+        def on_train_batch_end(self, trainer, model, *_):
+            if model.env_steps >= 150:
+                for parameter in model.parameters():
+                    parameter.data.fill_(np.nan)
+
+    with pytest.raises(TrainingError, match="NaN"):
+        train(tiny(cls, suited(cls, Counter)), "run", trainer={"callbacks": [Poison()]})
+    assert checkpoints.read("run/checkpoints/last.ckpt")["rl_lightning"]["env_steps"] < 150
 
 
 @each_algorithm()

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from rl_lightning import DDPG, DQN, TD3
 from rl_lightning.data.n_step import Transition
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
+from rl_lightning.errors import InputError
 
 
 def add(buffer):
@@ -81,3 +82,8 @@ def test_actor_critics_use_it_with_n_step_and_resume(cls):
     assert len(np.unique(model.buffer.tree.masses)) > 50
     assert same_weights(model, fit_with_a_break(make, 150))
     assert not same_weights(model, fit(make(prioritized=False)))
+
+
+def test_priorities_that_cannot_fit_are_refused():
+    with pytest.raises(InputError, match=r"take 40,000\.0 GB"):
+        DQN(prioritized=True, buffer_size=1e13)

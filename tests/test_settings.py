@@ -83,10 +83,12 @@ def test_files_as_people_save_them(content):
         ("lr: 1\nLR: 2", "'LR' is given twice"),
         ("lr = 1", "name: value"),
         ("lr: [1", "line 1"),
+        ("trainer:\n\tdevices: 1", "line 2.*has a tab"),
+        ("lr:\N{NO-BREAK SPACE}1\nseed: 2", "no-break space"),
     ],
 )
 def test_bad_files(content, message):
-    Path("config.yaml").write_text(content)
+    Path("config.yaml").write_text(content, "utf-8")
     with pytest.raises(InputError, match=message):
         request.from_file("config.yaml")
 

@@ -15,7 +15,7 @@ from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience, OfflineExperience, ReplayExperience
 from rl_lightning.data.frames import FrameStore
-from rl_lightning.data.memory import check_fits
+from rl_lightning.data.memory import check_fits, check_priorities_fit
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.errors import InputError
@@ -76,6 +76,7 @@ class OffPolicy(NeuralAlgorithm):
         rng = seeding.generator(config.seed, "replay")
         self.buffer: ReplayBuffer
         if config.prioritized:
+            check_priorities_fit(config.buffer_size)
             self.buffer = PrioritizedReplay(
                 config.buffer_size,
                 rng,
@@ -102,7 +103,7 @@ class OffPolicy(NeuralAlgorithm):
         return starting.write_replay(saving.describe(self, True), Path(path))
 
     def check_machine(self, device: torch.device) -> None:
-        if isinstance(self.experience, ReplayExperience):
+        if isinstance(self.experience, ReplayExperience) and not self.config.offline:
             transitions = min(self.config.buffer_size, self.config.steps)
             check_fits(transitions, self.obs_spec, self.action_spec)
 

@@ -63,6 +63,7 @@ def load_weights(model: Any, source: Path) -> None:
             f"The weights of {source} do not fit: it has other networks, or another normalize_obs."
         )
     model.load_state_dict(theirs, strict=False)
+    say(f"Starting from the weights of {source}.")
     if fresh := ours.keys() - theirs.keys():
         say(f"Not in {source}, and so untrained: {', '.join(sorted(_owners(fresh, 2)))}.")
     states = unpack(checkpoint[KEY]["policy"])

@@ -29,3 +29,12 @@ def check_fits(transitions: int, obs: ObservationSpec, action: ActionSpec) -> No
             f"transitions, and this machine has {limit / 1e9:,.1f} GB. A buffer_size of "
             f"{limit // 2 // each:,} would take half of that."
         )
+
+
+def check_priorities_fit(capacity: int) -> None:
+    """Their tree is reserved whole, however short the run."""
+    if 4 * capacity > (limit := memory_limit()):
+        raise InputError(
+            f"The priorities for a buffer_size of {capacity:,} take {4 * capacity / 1e9:,.1f} GB, "
+            f"and this machine has {limit / 1e9:,.1f} GB."
+        )

@@ -8,7 +8,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from ctypes.util import find_library
 from typing import Any
 
@@ -74,9 +74,7 @@ def _register_family(env_id: str) -> None:
 
 
 def _import_dm_control(env_id: str) -> None:
-    """It picks its renderer on import, and by default complains if there is no screen."""
-    with suppress(InputError):
-        _draw_mujoco_without_a_screen()
+    """It tries its renderers in turn, and complains if there is no screen."""
     with warnings.catch_warnings(action="ignore"):
         require("dm_control.suite", env_id)
         require("shimmy", env_id)

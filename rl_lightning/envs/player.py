@@ -44,10 +44,11 @@ class Player:
         self.env: Any = task.make() if env is None else env
         self.index = index
         self._encode, self._decode = task.observations.encode, task.actions.decode
+        is_continuous = task.actions.spec.kind in ("continuous", "unbounded")
+        self.decode = self._checked_decode if is_continuous else self._decode
         self._masks = masks.Reader(task.action_space, task.actions.spec, task.config)
         self._clip_rewards = task.config.clip_rewards
         self._check_obs = task.observations.spec.dtype == "float32"
-        self._check_action = task.actions.spec.kind in ("continuous", "unbounded")
 
     def reset(self, seed: int | None = None) -> None:
         """Start an episode. The first needs a seed; later ones go on drawing from it."""
@@ -59,24 +60,26 @@ class Player:
         raw, info = self.env.reset(seed=seed)
         self.obs, self.mask = self._observe(raw), self._masks.read(info, False)
 
-    def decode(self, action: np.ndarray) -> Any:
-        if self._check_action and not _is_finite(action):
+    def _checked_decode(self, action: np.ndarray) -> Any:
+        if not _is_finite(action):
             raise NotFiniteError("The policy's action")
         return self._decode(action)
 
     def step(self, action: np.ndarray) -> Step:
         raw, reward, terminated, truncated, info = self.env.step(self.decode(action))
-        obs, self.obs, reward = self.obs, self._observe(raw), _as_number(reward)
-        ends, mask = (bool(terminated), bool(truncated)), self.mask
+        obs, mask, terminated, truncated = self.obs, self.mask, bool(terminated), bool(truncated)
+        self.obs, reward = self._observe(raw), _as_number(reward)
         if mask is not None or masks.KEY in info:
-            self.mask = self._masks.read(info, any(ends))
+            self.mask = self._masks.read(info, terminated or truncated)
         self.score += reward
         self.length += 1
         if self.length <= LONGEST_REPLAY:
             self._actions.append(action)
         if self._clip_rewards:
             reward = min(max(reward, -1.0), 1.0)
-        return Step(obs, action, reward, self.obs, *ends, info, self.index, mask, self.mask)
+        return Step(
+            obs, action, reward, self.obs, terminated, truncated, info, self.index, mask, self.mask
+        )
 
     def _observe(self, raw: Any) -> np.ndarray:
         obs = self._encode(raw)

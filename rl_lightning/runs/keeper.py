@@ -67,7 +67,8 @@ class Keeper(Checkpoint):
         if number := max(ranks.gather(self._signal or 0)):
             self._save(trainer, model)
             say(f"Stopped by {signal.Signals(number).name} at {model.env_steps:,} env steps.")
-            raise Interrupted(128 + number)
+            # Lightning kills the first process if another exits with anything but 0.
+            raise Interrupted(128 + number if trainer.is_global_zero else 0)
         # At the end of an epoch, the save waits for the evaluation.
         if model.env_steps < model.clock.epoch_end(model.config) and self._is_due(model):
             self._save(trainer, model)

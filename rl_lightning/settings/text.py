@@ -40,6 +40,10 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
+_UNSEEN = {
+    "\t": " The file has a tab, and YAML needs spaces.",
+    "\N{NO-BREAK SPACE}": " The file has a no-break space, as pasted text often does.",
+}
 _EXPONENT = re.compile(r"^[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$")
 for _class in (_Loader, _Dumper):
     _class.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
@@ -72,7 +76,9 @@ def read_mapping(path: Path, names_under: str | None = None) -> dict[Any, Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}.") from None
+        typed = path.read_bytes()
+        hints = "".join(hint for unseen, hint in _UNSEEN.items() if unseen.encode() in typed)
+        raise InputError(f"{path}{line}: {error.problem}.{hints}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text.") from None
     if not isinstance(content, dict | None):

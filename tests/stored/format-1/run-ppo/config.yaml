@@ -1,14 +1,18 @@
 algo: ppo
 env: CartPole-v1
 env_kwargs: {}
+wrappers: []
 action_repeat: 1
 action_bins: null
 frame_stack: 1
 from_pixels: false
 pixel_size: 64
 clip_rewards: false
+action_masks: true
+subprocess_envs: false
 steps: 100
 seed: 0
+init_from: null
 gamma: 0.99
 num_envs: 2
 eval_every: 50
@@ -28,6 +32,7 @@ normalize_obs: true
 hidden_sizes:
 - 4
 - 4
+encoder: null
 rollout_steps: 16
 update_epochs: 1
 batch_size: 8

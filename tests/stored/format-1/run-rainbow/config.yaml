@@ -1,14 +1,18 @@
 algo: rainbow
 env: MinAtar/Breakout-v1
 env_kwargs: {}
+wrappers: []
 action_repeat: 1
 action_bins: null
 frame_stack: 1
 from_pixels: false
 pixel_size: 64
 clip_rewards: false
+action_masks: true
+subprocess_envs: false
 steps: 100
 seed: 0
+init_from: null
 gamma: 0.99
 num_envs: 1
 eval_every: 50
@@ -23,9 +27,12 @@ max_grad_norm: 10.0
 normalize_obs: true
 hidden_sizes:
 - 1
+encoder: null
 batch_size: 8
 buffer_size: 20
 warmup_steps: 50
+prefill: null
+offline: false
 train_every: 1
 updates_per_train: 1
 n_step: 3

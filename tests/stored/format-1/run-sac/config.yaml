@@ -1,14 +1,18 @@
 algo: sac
 env: Pendulum-v1
 env_kwargs: {}
+wrappers: []
 action_repeat: 1
 action_bins: null
 frame_stack: 1
 from_pixels: false
 pixel_size: 64
 clip_rewards: false
+action_masks: true
+subprocess_envs: false
 steps: 100
 seed: 0
+init_from: null
 gamma: 0.98
 num_envs: 1
 eval_every: 50
@@ -24,9 +28,12 @@ normalize_obs: true
 hidden_sizes:
 - 4
 - 4
+encoder: null
 batch_size: 8
 buffer_size: 1000000
 warmup_steps: 50
+prefill: null
+offline: false
 train_every: 1
 updates_per_train: 1
 n_step: 1

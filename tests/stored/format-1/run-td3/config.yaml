@@ -4,14 +4,18 @@ noise: ou
 noise_std: 0.1
 ou_theta: 0.15
 env_kwargs: {}
+wrappers: []
 action_repeat: 1
 action_bins: null
 frame_stack: 1
 from_pixels: false
 pixel_size: 64
 clip_rewards: false
+action_masks: true
+subprocess_envs: false
 steps: 100
 seed: 0
+init_from: null
 gamma: 0.98
 num_envs: 1
 eval_every: 50
@@ -27,9 +31,12 @@ normalize_obs: true
 hidden_sizes:
 - 4
 - 4
+encoder: null
 batch_size: 8
 buffer_size: 1000000
 warmup_steps: 50
+prefill: null
+offline: false
 train_every: 1
 updates_per_train: 1
 n_step: 1
