@@ -104,6 +104,12 @@ def test_a_function_with_arguments_and_wrappers_reaches_every_use_of_the_env(wra
     assert Algorithm.load_from_checkpoint("flag").evaluate().mean == 8
 
 
+def test_a_function_that_returns_the_same_env_each_time_mixes_no_episodes():
+    env = Counter((1,) * 7)
+    batch = stored(fit(tiny(DDPG, lambda: env, num_envs=2, eval_every=10, steps=60)))
+    assert torch.equal(batch.next_obs, batch.obs + 1)
+
+
 def test_a_class_is_an_env_or_a_wrapper():
     assert tiny(DDPG, "toy_envs:Counter", wrappers=[Doubled]).evaluate().mean == 6
 

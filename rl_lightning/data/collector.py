@@ -69,6 +69,7 @@ class Collector:
             self._parked = self.state_dict()
         finally:
             team, self.team = self.team, None
+            self.task.in_training.clear()
             if team is not None:
                 team.close()
 

@@ -81,16 +81,14 @@ def _import_dm_control(env_id: str) -> None:
 
 
 def make_envs(
-    source: EnvSource, config: EnvConfig, render: bool = False, may_borrow: bool = False
+    source: EnvSource, config: EnvConfig, render: bool, apart: Callable[[Any], Any]
 ) -> list[gym.Env]:
-    """One env, or the copies of a vector env. A ready one is cloned unless it may be borrowed."""
-    env = source if isinstance(source, VectorEnv) else _open(source, config, render)
+    """One env, or the copies of a vector env. `apart` swaps one that is in use for a clone."""
+    env = apart(source if isinstance(source, VectorEnv) else _open(source, config, render))
     if isinstance(env, VectorEnv):
         for name in _FOR_SINGLE_ENVS:
             if getattr(config, name) != getattr(EnvConfig(), name):
                 raise InputError(f"{name} cannot be applied to a vector env. Give a single env.")
-        if env is source and not may_borrow:
-            env = vector.clone(env)
         return [_stacked(one, config) for one in vector.copies(env, owned=env is not source)]
     for wrapper in config.wrappers:
         env = naming.build(wrapper, gym.Wrapper, env, homes=[gym.wrappers])

@@ -13,7 +13,7 @@ from rl_lightning.envs.actions import actions_for
 from rl_lightning.envs.counting import IndexObservations, is_countable
 from rl_lightning.envs.make import EnvSource, make_envs
 from rl_lightning.envs.observations import Observations, observations_for, split_batch
-from rl_lightning.envs.vector import VectorCopy
+from rl_lightning.envs.vector import VectorCopy, clone
 from rl_lightning.envs.wrappers import notice_unsaved_state
 from rl_lightning.errors import InputError
 from rl_lightning.settings.config import EnvConfig
@@ -42,6 +42,8 @@ class Task:
     ) -> None:
         """`wants_table` asks for observations as row numbers. None does so if they are few."""
         self.config = config
+        self.in_training: dict[int, Any] = {}
+        """The envs that training is stepping, by their identity."""
         self.vector_size: int | None = None
         """How many copies the source has, if it is a vector env."""
         if not isinstance(env, SavedEnv):
@@ -55,7 +57,7 @@ class Task:
         self.observations = self._observations(wants_table)
 
     def _probe(self, source: EnvSource) -> dict[str, Any]:
-        envs = make_envs(source, self.config, may_borrow=True)
+        envs = make_envs(source, self.config, False, lambda env: env)
         with closing(envs[0]) as env:
             self.vector_size = len(envs) if isinstance(env.unwrapped, VectorCopy) else None
             notice_unsaved_state(env)
@@ -93,14 +95,23 @@ class Task:
             )
         return env
 
-    def make_all(self, render: bool = False, may_borrow: bool = False) -> list[gym.Env]:
-        """One env, or every copy of a vector env. Only training may borrow a ready one."""
+    def make_all(self, render: bool = False, for_training: bool = False) -> list[gym.Env]:
+        """One env, or every copy of a vector env."""
         if self.source is None:
             raise InputError(
                 "This model was trained on an env that was made in Python, which a checkpoint "
                 "does not hold. Pass it again: load_from_checkpoint(path, env=...), or --env."
             )
-        envs = make_envs(self.source, self.config, render, may_borrow)
+
+        def apart(env: Any) -> Any:
+            """A ready env is for training only. `lambda: env` gives one object to all who ask."""
+            if id(env.unwrapped) in self.in_training or (env is self.source and not for_training):
+                return clone(env)
+            if for_training:
+                self.in_training[id(env.unwrapped)] = env
+            return env
+
+        envs = make_envs(self.source, self.config, render, apart)
         self.check_spaces(_describe(envs[0]))
         return envs
 

@@ -11,6 +11,7 @@ from rl_lightning.envs.player import Player, Step
 from rl_lightning.envs.remote import RemoteEnv
 from rl_lightning.envs.task import Task
 from rl_lightning.envs.vector import VectorCopy
+from rl_lightning.errors import InputError
 
 
 class Team:
@@ -32,8 +33,10 @@ class Team:
     def training_envs(task: Task, count: int, seed: int) -> list[Any]:
         if task.config.subprocess_envs:
             return [RemoteEnv(task.make, i, seeding.derive(seed, "env", i)) for i in range(count)]
-        envs = task.make_all(may_borrow=True)
-        return envs + [task.make() for _ in range(count - len(envs))]
+        envs = task.make_all(for_training=True)
+        if isinstance(envs[0].unwrapped, VectorCopy) and len(envs) != count:
+            raise InputError(f"num_envs is {count}, but the vector env has {len(envs)} copies.")
+        return envs + [task.make_all(for_training=True)[0] for _ in range(count - len(envs))]
 
     def reset(self, seed: int | None) -> None:
         """For a vector env, whose copies can only begin together."""

@@ -47,7 +47,8 @@ class Lockstep:
         self._ended, starts = ended, list(shares)
         if self.mode is AutoresetMode.SAME_STEP:
             for index in np.flatnonzero(ended):
-                shares[index] = (starts[index][1]["final_obs"], starts[index][1]["final_info"])
+                its_info = starts[index][1]
+                shares[index] = (its_info["final_obs"], its_info.get("final_info", {}))
         elif self.mode is AutoresetMode.DISABLED and ended.any():
             shares = copy.deepcopy(shares)
             starts = self._split(*env.reset(options={"reset_mask": ended.copy()}))
@@ -103,7 +104,7 @@ def copies(env: VectorEnv, owned: bool) -> list[gym.Env]:
     return [VectorCopy(lockstep, index) for index in range(env.num_envs)]
 
 
-def clone(env: VectorEnv) -> VectorEnv:
+def clone(env: Any) -> Any:
     """With its wrappers as they are now. Subprocesses cannot be copied, so they are made anew."""
     inner, known = env.unwrapped, {}
     if isinstance(inner, AsyncVectorEnv):
@@ -117,8 +118,8 @@ def clone(env: VectorEnv) -> VectorEnv:
         return copy.deepcopy(env, known)
     except (TypeError, copy.Error, RuntimeError) as error:
         raise InputError(
-            f"Evaluation needs an env of its own, and this vector env cannot be copied: {error}. "
-            "Give a function that makes it, or set eval_episodes to 0."
+            f"Each use needs an env of its own, and this one cannot be copied: {error}. Give a "
+            "function that makes a new env each time."
         ) from None
 
 
