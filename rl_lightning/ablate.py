@@ -49,7 +49,8 @@ def main(arguments: Sequence[str]) -> None:
         asked = {"wandb": options.wandb}
         plan = replace(plan, arms=[replace(a, request=merge(a.request, asked)) for a in plan.arms])
     StudyFolder.open(options.out, may_be_new=True)  # so that a wrong --out is refused at once
-    sys.path.append(str(options.file.resolve().parent))  # for modules beside the study file
+    search_path = sys.path
+    sys.path = [*search_path, str(options.file.resolve().parent)]  # for modules beside the file
     local = LocalWorkers(1 if options.ray else options.jobs)
     from rl_lightning.studies.reporting import report  # matplotlib, while they import torch
 
@@ -61,6 +62,7 @@ def main(arguments: Sequence[str]) -> None:
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
+        sys.path = search_path
     if options.dry_run:
         return _list(study)
     wandb = tracking.check_options(plan.arms[0].request.get("wandb", {}))

@@ -42,7 +42,7 @@ def test_a_killed_worker_ends_the_run_even_if_it_held_the_step_counter():
         def open_envs(self):
             super().open_envs()
             self.workers.env_steps.get_lock().acquire()
-            next(iter(self.workers.processes.values())).kill()
+            self.workers.children[0].process.kill()
 
     with pytest.raises(TrainingError, match="exit code -9"):
         fit(tiny(Doomed))

@@ -10,7 +10,7 @@ from toy_envs import AnySpaces
 
 from rl_lightning import DDPG, TD3
 from rl_lightning.envs.actions import actions_for
-from rl_lightning.envs.observations import VectorObservations
+from rl_lightning.envs.observations import VectorObservations, observations_for
 from rl_lightning.envs.spaces import describe, rebuild
 from rl_lightning.errors import InputError, TrainingError
 
@@ -85,8 +85,8 @@ def test_a_reward_of_two_numbers_is_an_error():
 
 
 def test_composite_observations_follow_the_order_of_the_space():
-    assert VectorObservations(BLACKJACK).spec.shape == (45,)
-    encode = VectorObservations(rebuild(describe(NESTED))).encode
+    assert observations_for(BLACKJACK, 1).spec.shape == (45,)
+    encode = observations_for(rebuild(describe(NESTED)), 1).encode
     assert encode({"a": {"d": 1}, "z": [3, 4]}).tolist() == [3, 4, 0, 1]
 
 
