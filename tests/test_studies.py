@@ -14,8 +14,10 @@ from helpers import ROOT, assert_same_weights, cli, flags, rows, start, tiny_set
 
 from rl_lightning import DDPG, TD3, ablate, report
 from rl_lightning.errors import InputError, TrainingError
+from rl_lightning.studies.figures import _aligned
 from rl_lightning.studies.local import gpu_for
 from rl_lightning.studies.plan import read_plan
+from rl_lightning.studies.results import Result
 
 TABLE = {"algo": "q-learning", "steps": 200, "eval_every": 100, "checkpoint_every": 50}
 AWKWARD = ["a b", "a/b", "../../up", "<b>bold</b>", "=1+1", "$x^$", "_hidden", "no", "A B", "学"]
@@ -216,3 +218,13 @@ def test_a_study_file_as_people_type_it():
 def test_slots_take_turns_over_the_visible_gpus():
     assert [gpu_for(slot, 2, None) for slot in range(3)] == ["0", "1", "0"]
     assert [gpu_for(slot, 2, "4,6") for slot in range(3)] == ["4", "6", "4"]
+
+
+def test_a_run_that_paid_for_compiling_does_not_flatten_the_curve_by_time():
+    def result(delay):
+        rows = [{"env_steps": n, "wall_seconds": delay + n, "eval/return": 10 * n} for n in (1, 2)]
+        return Result("a", "task", "env", 0, 20, rows)
+
+    times, values = _aligned([result(0), result(1), result(60)], "wall_seconds", "eval/return")
+    assert times.tolist() == [2, 3]
+    assert values.tolist() == [[10] * 3, [20] * 3]

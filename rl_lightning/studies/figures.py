@@ -84,8 +84,11 @@ def _figures(c: Comparison, metrics: Sequence[str]) -> Iterator[tuple[str, str, 
         yield "profiles", "Performance profiles", caption, _profiles(c, score)
     caption = "The interquartile mean over seeds, with a 95% band."
     if c.tasks:
-        for name, x in (("curves", "env_steps"), ("curves-time", "wall_seconds")):
-            yield name, f"Learning curves by {_AXES[x]}", caption, _curves(c, x, "eval/return")
+        figure = _curves(c, "env_steps", "eval/return")
+        yield "curves", "Learning curves by env steps", caption, figure
+        figure = _curves(c, "wall_seconds", "eval/return")
+        timed = "The same points, each at the median time that the seeds took to reach it."
+        yield "curves-time", "Learning curves by wall time", timed, figure
         for metric in metrics:
             name = "metric-" + re.sub(r"[^\w-]+", "_", metric)[:100]
             yield name, metric, caption, _curves(c, "env_steps", metric)
@@ -114,12 +117,12 @@ def _with_legend(c: Comparison, variants: Sequence[str], width: float, height: f
 def _intervals(c: Comparison, estimates: dict[str, Any], label: str) -> Figure:
     figure = Figure(figsize=(5, 0.7 + 0.34 * len(estimates)), layout="constrained")
     axes = figure.subplots()
+    axes.use_sticky_edges = False
     for row, (variant, (value, low, high)) in enumerate(estimates.items()):
         colour = _look(c, variant)["color"]
         axes.barh(row, high - low, 0.55, low, color=colour, alpha=0.4)
         axes.plot([value] * 2, [row - 0.275, row + 0.275], color=colour, linewidth=2)
     axes.set_yticks(range(len(estimates)), [_wrapped(variant, 26) for variant in estimates])
-    axes.use_sticky_edges = False
     axes.set(xlabel=label, ylim=(len(estimates) - 0.5, -0.5))
     axes.grid(visible=False, axis="y")
     return figure
@@ -164,13 +167,17 @@ def _curves(c: Comparison, x: str, metric: str) -> Figure:
 
 
 def _aligned(results: Sequence[Result], x: str, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    """The points that all runs have reached, and each run's value there: (points, runs)."""
-    series = [one for result in results if (one := result.series(x, metric)).size]
+    """The steps that all runs have reached, and each run's value there: (points, runs).
+
+    Runs are never lined up by time: the first of a variant also pays for compiling it.
+    """
+    series = [one for result in results if (one := result.series("env_steps", metric)).size]
     if not series:
         return np.zeros(0), np.zeros(0)
     start, end = max(xs[0] for xs, _ in series), min(xs[-1] for xs, _ in series)
-    points = np.unique(np.concatenate([xs for xs, _ in series]))
-    points = points[(start <= points) & (points <= end)] if start <= end else np.array([start])
-    if len(points) > MOST_POINTS:
-        points = np.linspace(start, end, MOST_POINTS)
-    return points, np.stack([np.interp(points, *one) for one in series], 1)
+    steps = np.unique(np.concatenate([xs for xs, _ in series]))
+    steps = steps[(start <= steps) & (steps <= end)] if start <= end else np.array([start])
+    if len(steps) > MOST_POINTS:
+        steps = np.linspace(start, end, MOST_POINTS)
+    points = np.median([np.interp(steps, *result.series("env_steps", x)) for result in results], 0)
+    return points, np.stack([np.interp(steps, *one) for one in series], 1)
