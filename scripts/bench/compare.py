@@ -1,4 +1,4 @@
-"""Alternate rl_lightning with Stable-Baselines3, each in its own process, and print the ratios."""
+"""Alternate rl_lightning with its peers, each in its own process, and print the ratios."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ from pathlib import Path
 from cells import CELLS, STUDY_STEPS
 
 HERE = Path(__file__).parent
+PEERS = ("SB3", "SBX")
 WHOLE_RUNS = ("ddpg-zoo", "td3-zoo")
 
 
@@ -37,24 +38,26 @@ def timed(script: str, *arguments: object) -> dict:
     return json.loads(run(HERE / script, *arguments)[0].splitlines()[-1])
 
 
-def steady_state(name: str, rounds: int, threads: list[int]) -> str:
-    ours, peers = [], {count: [] for count in threads}
-    for _ in range(rounds):
-        mine = timed("ours.py", name)
+def steady_state(name: str, options: argparse.Namespace) -> str:
+    ours: list[float] = []
+    peers = {peer: {count: [] for count in options.threads} for peer in options.peers}
+    for _ in range(options.rounds):
+        mine = timed("ours.py", name, options.device)
         ours.append(mine["steps"] / mine["seconds"])
-        for count, speeds in peers.items():
-            theirs = timed("sb3.py", name, count)
-            if (mine["steps"], mine["updates"]) != (theirs["steps"], theirs["updates"]):
-                sys.exit(f"{name}: the work differs: {mine} against {theirs}")
-            speeds.append(theirs["steps"] / theirs["seconds"])
-        best = max(peers, key=lambda count: peers[count][0])
-        peers = {best: peers[best]}  # the first round picks SB3's thread count
-    ratios = [mine / theirs for mine, theirs in zip(ours, peers[best], strict=True)]
-    return (
-        f"| {name} | {statistics.median(ours):,.0f} | "
-        f"{statistics.median(peers[best]):,.0f} ({best}) "
-        f"| {statistics.median(ratios):.1f}x | {min(ratios):.1f} to {max(ratios):.1f} |"
-    )
+        for peer, by_threads in peers.items():
+            for count, speeds in by_threads.items():
+                theirs = timed("peer.py", peer, name, count, options.device)
+                if (mine["steps"], mine["updates"]) != (theirs["steps"], theirs["updates"]):
+                    sys.exit(f"{name}: the work differs: {mine} against {peer}'s {theirs}")
+                speeds.append(theirs["steps"] / theirs["seconds"])
+            best = max(by_threads, key=by_threads.__getitem__)
+            peers[peer] = {best: by_threads[best]}  # the first round picks the thread count
+    row = f"| {name} | {statistics.median(ours):,.0f} |"
+    for [(count, speeds)] in map(dict.items, peers.values()):
+        ratios = [mine / theirs for mine, theirs in zip(ours, speeds, strict=True)]
+        row += f" {statistics.median(speeds):,.0f} ({count}) | {statistics.median(ratios):.1f}x"
+        row += f" ({min(ratios):.1f} to {max(ratios):.1f}) |"
+    return row
 
 
 def whole_run(name: str, threads: list[int]) -> str:
@@ -63,7 +66,7 @@ def whole_run(name: str, threads: list[int]) -> str:
         words = ("-m", "rl_lightning.fit", "--algo", name.removesuffix("-zoo"))
         # TMPDIR too, since Inductor keeps its precompiled headers there.
         cold, warm = (run(*words, TORCHINDUCTOR_CACHE_DIR=cache, TMPDIR=cache)[1] for _ in range(2))
-    peer = min(run(HERE / "sb3.py", name, count)[1] for count in threads)
+    peer = min(run(HERE / "peer.py", "SB3", name, count)[1] for count in threads)
     return (
         f"| {name} | {cold:.1f} | {warm:.1f} | {peer:.1f} | {cold / peer:.2f} | {warm / peer:.2f} |"
     )
@@ -95,13 +98,14 @@ def study() -> str:
         _, one, two = ours(2, 1), ours(20, 1), ours(20, 2)
     started = time.perf_counter()
     with ThreadPoolExecutor(2) as loop:
-        list(loop.map(lambda _: run(HERE / "sb3.py", "study", 1), range(20)))
+        list(loop.map(lambda _: run(HERE / "peer.py", "SB3", "study", 1), range(20)))
     peer = time.perf_counter() - started
     return f"| 20 | {one:.0f} | {two:.0f} | {two / one:.2f} | {peer:.0f} | {two / peer:.2f} |"
 
 
 def header(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+    line = f"| {' | '.join(columns)} |"
+    print(f"\n{line}\n{'|---' * (line.count('|') - 1)}|", flush=True)
 
 
 def main() -> None:
@@ -109,15 +113,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("cells", nargs="*", help=", ".join(known))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="for SB3 to try")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="for peers to try")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options = parser.parse_args()
     names = options.cells or known
     if unknown := set(names) - set(known):
         parser.error(f"unknown cells: {', '.join(sorted(unknown))}")
     if cells := [name for name in names if name in CELLS]:
-        header("Cell", "Ours, steps/s", "SB3 (threads)", "Median ratio", "Range")
+        peers = (f"{peer} (threads) | Ours / {peer} (range)" for peer in options.peers)
+        header("Cell", "Ours, steps/s", *peers)
         for name in cells:
-            print(steady_state(name, options.rounds, options.threads), flush=True)
+            print(steady_state(name, options), flush=True)
     if runs := [name for name in names if name in WHOLE_RUNS]:
         header("Run", "Cold, s", "Warm, s", "SB3, s", "Cold / SB3", "Warm / SB3")
         for name in runs:

@@ -40,7 +40,7 @@ def settings(cell: Cell) -> dict:
     return {**shared, **dict(zip(names, cell.rollout, strict=True))}
 
 
-def main(name: str) -> None:
+def main(name: str, device: str = "cpu") -> None:
     cell, switches = CELLS.get(name, PRIORITIZED), {}
     if name == "prioritized":
         switches["prioritized"] = True
@@ -50,10 +50,10 @@ def main(name: str) -> None:
     model = algorithm(cell.env, **length, **settings(cell), **switches)
     stopwatch = Stopwatch(cell)
     with tempfile.TemporaryDirectory() as out:
-        rl_lightning.train(model, out, trainer={"callbacks": [stopwatch]})
+        rl_lightning.train(model, out, trainer={"callbacks": [stopwatch], "accelerator": device})
     seconds, steps, updates = (b - a for a, b in zip(*stopwatch.marks, strict=True))
     print(json.dumps({"seconds": seconds, "steps": steps, "updates": updates}))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -1,21 +1,24 @@
-"""One timed run of Stable-Baselines3. Prints one line of JSON."""
+"""One timed run of Stable-Baselines3 or of SBX, its JAX twin. Prints one line of JSON."""
 
+import importlib
 import json
+import os
 import sys
 import time
 
 import numpy as np
-import stable_baselines3 as sb3
 import torch
 from cells import CELLS, STUDY_STEPS, Cell
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.noise import NormalActionNoise
 
+MODULES = {"SB3": "stable_baselines3", "SBX": "sbx"}
 
-def build(cell: Cell):
-    algorithm = getattr(sb3, cell.algo.upper())
-    shared = {"batch_size": cell.batch_size, "device": "cpu", "seed": 0}
+
+def build(library, cell: Cell, device: str = "cpu"):
+    algorithm = getattr(library, cell.algo.upper())
+    shared = {"batch_size": cell.batch_size, "device": device, "seed": 0}
     shared["policy_kwargs"] = {"net_arch": [cell.width] * 2}
     if cell.rollout is not None:
         copies, steps, epochs = cell.rollout
@@ -36,9 +39,9 @@ def gaussian_noise(model) -> NormalActionNoise:
     return NormalActionNoise(zeros, zeros + 0.1)
 
 
-def zoo_pendulum(algo: str) -> None:
+def zoo_pendulum(library, algo: str) -> None:
     """A whole run with the RL Zoo's settings for Pendulum-v1."""
-    model = getattr(sb3, algo.upper())(
+    model = getattr(library, algo.upper())(
         "MlpPolicy",
         "Pendulum-v1",
         gamma=0.98,
@@ -53,15 +56,19 @@ def zoo_pendulum(algo: str) -> None:
     model.learn(20_000)
 
 
-def main(name: str, threads: str) -> None:
+def main(peer: str, name: str, threads: str, device: str = "cpu") -> None:
     torch.set_num_threads(int(threads))
+    if peer == "SBX":  # JAX takes a thread for each core that it may use
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
+        os.environ["JAX_PLATFORMS"] = device
+    library = importlib.import_module(MODULES[peer])
     if name.endswith("-zoo"):
-        return zoo_pendulum(name.removesuffix("-zoo"))
+        return zoo_pendulum(library, name.removesuffix("-zoo"))
     if name == "study":
-        model = build(CELLS["td3-small"]).learn(STUDY_STEPS)
+        model = build(library, CELLS["td3-small"]).learn(STUDY_STEPS)
         return print(evaluate_policy(model, model.get_env(), 10))
     cell = CELLS[name]
-    model = build(cell).learn(cell.settled)
+    model = build(library, cell, device).learn(cell.settled)
     steps, updates, started = model.num_timesteps, model._n_updates, time.perf_counter()
     model.learn(cell.steps - cell.settled, reset_num_timesteps=False)
     seconds = time.perf_counter() - started
