@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rl_lightning.algorithms.a2c import A2C as A2C
     from rl_lightning.algorithms.a3c import A3C as A3C
     from rl_lightning.algorithms.base import Algorithm as Algorithm
+    from rl_lightning.algorithms.crossq import CrossQ as CrossQ
     from rl_lightning.algorithms.ddpg import DDPG as DDPG
     from rl_lightning.algorithms.dpg import DPG as DPG
     from rl_lightning.algorithms.dqn import DQN as DQN
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from rl_lightning.algorithms.sac import SAC as SAC
     from rl_lightning.algorithms.sarsa import Sarsa as Sarsa
     from rl_lightning.algorithms.td3 import TD3 as TD3
+    from rl_lightning.algorithms.td7 import TD7 as TD7
     from rl_lightning.algorithms.trpo import TRPO as TRPO
     from rl_lightning.data.batch import Batch as Batch
     from rl_lightning.runs.training import train as train

@@ -34,6 +34,8 @@ ALGORITHMS = {
     "ddpg": Entry("ddpg", "DDPG", "deep deterministic policy gradient"),
     "td3": Entry("td3", "TD3", "DDPG with twin critics, target smoothing and a delayed actor"),
     "sac": Entry("sac", "SAC", "soft actor-critic"),
+    "td7": Entry("td7", "TD7", "TD3 with learned embeddings, priorities and policy checkpoints"),
+    "crossq": Entry("crossq", "CrossQ", "SAC with batch renormalisation and no target networks"),
 }
 
 

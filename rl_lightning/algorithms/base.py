@@ -67,14 +67,16 @@ class Algorithm(pl.LightningModule):
         self.clock, self.statistics = Clock(), Statistics()
         self.annealed = Annealed(self.config)
         self.last_evaluation: Evaluation | None = None
-        self.build_networks()
-        self.exploration = self.build_exploration(
-            seeding.generator(self.config.seed, "exploration")
-        )
-        self.experience = self.build_experience(Collector(self.task, self.config, self.clock, self))
+        self._build()
         self.hparams.update(self.settings())
         self._parked_rng: dict[str, Any] | None = None
         self._ticked: float | None = None
+
+    def _build(self) -> None:
+        self.build_networks()
+        rng = seeding.generator(self.config.seed, "exploration")
+        self.exploration = self.build_exploration(rng)
+        self.experience = self.build_experience(Collector(self.task, self.config, self.clock, self))
 
     # What an algorithm defines
 

@@ -10,6 +10,7 @@ from rl_lightning.algorithms.actor_critic import ActorCritic, ActorCriticConfig
 from rl_lightning.data.batch import Batch
 from rl_lightning.exploration import ActionNoise, NoiseConfig
 from rl_lightning.networks.continuous import DeterministicActor
+from rl_lightning.networks.encoders import Encoder
 
 
 @dataclass(frozen=True)
@@ -30,25 +31,30 @@ class DDPG(ActorCritic):
 
     def actor_loss(self, batch: Batch) -> Tensor:
         """-Q(s, mu(s)), whose gradient is the deterministic policy gradient (eq. 6)."""
-        q = self.critic[0](batch.obs, self.actor(batch.obs))
+        inputs = batch.obs, self.actor(batch.obs)
+        q = self.critic(*inputs).mean(0) if self.config.average_critics else self.critic[0](*inputs)
         return -q.reshape(len(q), -1).mean(1)
 
     def policy(self, obs: Tensor) -> Tensor:
         return self.actor(obs)
 
+    def behaviour(self, obs: Tensor) -> Tensor:
+        """What training acts by, before the noise."""
+        return self.policy(obs)
+
     def explore(self, obs: np.ndarray) -> np.ndarray:
         """a = mu(s) + noise (eq. 7)."""
-        return self.exploration.perturb(self.act_greedily(obs), self.now("noise_std"))
+        return self.exploration.perturb(self.infer(self.behaviour, obs), self.now("noise_std"))
 
     def build_networks(self) -> None:
         super().build_networks()
         self.target_actor = self.target_for(self.actor)
 
-    def build_actor(self) -> nn.Module:
+    def actor_layers(self, encoder: Encoder) -> nn.Module:
         """obs -> action in [-1, 1]."""
         config = self.config
         return DeterministicActor(
-            self.encoder(),
+            encoder,
             self.action_spec.size,
             config.hidden_sizes,
             norm=config.norm,

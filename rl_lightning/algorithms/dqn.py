@@ -105,7 +105,7 @@ class DQN(OffPolicy):
         chooser = self.critic if self.config.double else self.target_critic
         return batch.mask_next(self.returns.mean(chooser(batch.next_obs))).argmax(1)
 
-    def priority(self, loss: Tensor) -> Tensor:
+    def priority(self, batch: Batch, loss: Tensor) -> Tensor:
         return self.returns.priority(loss)
 
     def before_update(self) -> None:

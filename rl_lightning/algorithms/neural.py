@@ -20,6 +20,7 @@ from rl_lightning.data.batch import as_tensor
 from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
 from rl_lightning.networks.encoders import Encoder, encoder_for
+from rl_lightning.networks.layers import set_target_mode
 from rl_lightning.networks.scaling import ObservationScaler
 from rl_lightning.networks.shortcut import Shortcut
 from rl_lightning.ranks import ranks
@@ -39,10 +40,13 @@ class NeuralAlgorithm(Algorithm):
     def __init__(self, env: Any = None, **settings: Any) -> None:
         self._targets: list[tuple[nn.Module, nn.Module]] = []
         super().__init__(env, **settings)
-        self.scaler = ObservationScaler(self.obs_spec, self.config.normalize_obs)
         self.compiler, self._shortcut = Compiler(), Shortcut()
         self.named_optimizers = Optimizers(self.build_optimizers)
         self._in_train_mode: list[dict[str, Any]] | None = None
+
+    def _build(self) -> None:
+        self.scaler = ObservationScaler(self.obs_spec, self.config.normalize_obs)
+        super()._build()
 
     # What an algorithm defines
 
@@ -86,7 +90,10 @@ class NeuralAlgorithm(Algorithm):
         return torch.optim.SGD([self._group(trained, lr)])
 
     def _group(self, trained: nn.Module | Iterable[Tensor], lr: str | float) -> dict[str, Any]:
-        parameters = list(trained.parameters() if isinstance(trained, nn.Module) else trained)
+        """A network may hold a target, which is not trained with it."""
+        of_targets = {p for target, _ in self._targets for p in target.parameters()}
+        given = trained.parameters() if isinstance(trained, nn.Module) else trained
+        parameters = [parameter for parameter in given if parameter not in of_targets]
         if isinstance(lr, str):
             return {"params": parameters, "lr": self._setting_now(lr), LR_SETTING: lr}
         return {"params": parameters, "lr": lr}
@@ -110,13 +117,15 @@ class NeuralAlgorithm(Algorithm):
         self.record("grad_norm/" + named.name, norm)
 
     def make_target(self, network: Network) -> Network:
-        """A frozen copy that stays in eval mode and follows `network` in `update_targets`."""
-        target = copy.deepcopy(network).requires_grad_(False).eval()
+        """A frozen copy that follows `network` in `update_targets`."""
+        target = copy.deepcopy(network).requires_grad_(False)
+        set_target_mode(target, self.training)
         self._targets.append((target, network))
         return target
 
     def update_targets(self, tau: float | Tensor) -> None:
-        for target, online in self._targets:
+        """The newest first, so that a target of a target stays one move behind it."""
+        for target, online in self._targets[::-1]:
             soft_update(target, online, tau)
 
     def reset_network(self, network: nn.Module) -> None:
@@ -171,7 +180,7 @@ class NeuralAlgorithm(Algorithm):
     def train(self, mode: bool = True) -> Any:
         super().train(mode)
         for target, _ in self._targets:
-            target.eval()
+            set_target_mode(target, mode)
         return self
 
     def evaluate(self, episodes: int | None = None, seed: int | None = None) -> Any:
@@ -197,11 +206,12 @@ class NeuralAlgorithm(Algorithm):
         if not self.uses_tensors:
             return super()._learn(batch)
         self.follow_schedules()
-        answers = tuple([bool(getattr(self, question)()) for question in self.questions])
         attributes = vars(self)
-        for question, answer in zip(self.questions, answers, strict=True):
-            attributes[question] = _ANSWERS[answer]
+        answers: tuple[bool, ...] = ()
         try:
+            for question in self.questions:  # a later one may ask an earlier one
+                answers += (answer := bool(getattr(self, question)()),)
+                attributes[question] = _ANSWERS[answer]
             if self.compiler.active:
                 self.named_optimizers.sync()
                 records = self.compiler((answers, len(batch.reward)), self, batch)
@@ -210,7 +220,7 @@ class NeuralAlgorithm(Algorithm):
                 records = _whole_update(self, batch)
         finally:
             for question in self.questions:
-                del attributes[question]
+                attributes.pop(question, None)
         self.statistics.add(records)
         if ranks.count > 1:  # batch statistics, for one, differ between the processes
             alike = {*self.scaler.buffers(), *self.annealed.buffers()}

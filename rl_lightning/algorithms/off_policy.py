@@ -123,10 +123,10 @@ class OffPolicy(NeuralAlgorithm):
         """Weight and average a loss that has one value per sample, and let it set priorities."""
         mean = weighted_mean(loss, batch.weight)
         if prioritize and PRIORITY in batch.extras:
-            batch.extras[PRIORITY].copy_(self.priority(loss.detach().abs()))
+            batch.extras[PRIORITY].copy_(self.priority(batch, loss.detach().abs()))
         return mean
 
-    def priority(self, loss: Tensor) -> Tensor:
+    def priority(self, batch: Batch, loss: Tensor) -> Tensor:
         """The size of the TD error behind each sample's `critic_loss`."""
         return loss.sqrt()
 

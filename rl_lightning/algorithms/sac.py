@@ -17,6 +17,7 @@ from rl_lightning.data.batch import Batch
 from rl_lightning.functional.distributions import Gaussian, squash
 from rl_lightning.functional.targets import bootstrap
 from rl_lightning.networks.continuous import GaussianActor
+from rl_lightning.networks.encoders import Encoder
 from rl_lightning.settings.config import Positive, PositiveCount
 
 
@@ -29,6 +30,8 @@ class SACConfig(ActorCriticConfig):
     """Adapt alpha so that the entropy stays at its target."""
     target_entropy: float | None = None
     """For actions in [-1, 1]. Default: minus the number of their dimensions."""
+    policy_delay: PositiveCount = 1
+    """Critic updates per update of the actor and alpha. The targets move at every one."""
 
 
 class SAC(ActorCritic):
@@ -58,8 +61,9 @@ class SAC(ActorCritic):
         return self.temperature() * log_prob - self.reduce_actor_q(self.critic(batch.obs, action))
 
     def reduce_actor_q(self, q: Tensor) -> Tensor:
-        """(critics, B, ...) -> (B,): as for the target."""
-        return self.reduce_target_q(q).reshape(q.shape[1], -1).mean(1)
+        """(critics, B, ...) -> (B,): as for the target, or else their mean."""
+        value = q.mean(0) if self.config.average_critics else self.reduce_target_q(q)
+        return value.reshape(len(value), -1).mean(1)
 
     def update(self, batch: Batch) -> None:
         """Then alpha rises if the entropy is below its target, and falls if above (eq. 18)."""
@@ -67,8 +71,14 @@ class SAC(ActorCritic):
         entropy = -batch.extras.get("log_prob", batch.extras["next_log_prob"]).mean()
         self.record("entropy", entropy)
         self.record("temperature", self.temperature())
-        if self.config.learn_temperature:
+        if self.config.learn_temperature and self.actor_is_due():
             self.optimize("temperature", self.log_temperature * (entropy - self.target_entropy))
+
+    def actor_is_due(self) -> bool:
+        return (self.updates + 1) % self.config.policy_delay == 0
+
+    def targets_are_due(self) -> bool:
+        return True
 
     def temperature(self) -> Tensor:
         return self.log_temperature.detach().exp()
@@ -85,13 +95,11 @@ class SAC(ActorCritic):
         self.target_entropy = -self.action_spec.size if given is None else given
         self.log_temperature = nn.Parameter(torch.tensor(math.log(self.config.temperature)))
 
-    def build_actor(self) -> nn.Module:
+    def actor_layers(self, encoder: Encoder) -> nn.Module:
         """obs -> means, followed by log standard deviations, before the tanh."""
         config = self.config
         size = self.action_spec.size
-        return GaussianActor(
-            self.encoder(), size, config.hidden_sizes, config.norm, config.final_init
-        )
+        return GaussianActor(encoder, size, config.hidden_sizes, config.norm, config.final_init)
 
     def build_optimizers(self) -> dict[str, Optimizer]:
         return {**super().build_optimizers(), "temperature": self.adam([self.log_temperature])}

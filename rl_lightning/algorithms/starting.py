@@ -18,7 +18,7 @@ from rl_lightning.settings.config import EnvConfig
 _OWN = {"seed", "compile", "threads", "prefill", "offline", "num_envs", "subprocess_envs"}
 """Never inherited."""
 _OF_THE_ENV = {"env_kwargs", "wrappers"}
-_SHAPE_ANY_NETWORK = {"hidden_sizes", "encoder", "normalize_obs"}
+_SHAPE_ANY_NETWORK = {"hidden_sizes", "critic_hidden_sizes", "encoder", "normalize_obs"}
 _SHAPE_THE_DATA = ("frame_stack", "action_repeat", "action_bins", "clip_rewards")
 _CHUNK = 4_096
 

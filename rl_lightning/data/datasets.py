@@ -88,11 +88,12 @@ class TransitionExperience(Experience):
     def keep(self, transition: Transition) -> None:
         raise NotImplementedError
 
-    def collect(self) -> None:
-        for step in self.collector.step():
+    def collect(self) -> list[Step]:
+        for step in (steps := self.collector.step()):
             extras = self.collector.extras(step)
             for transition in self.windows[step.env].push(self.stored_form(step), extras):
                 self.keep(transition)
+        return steps
 
     def stored_form(self, step: Step) -> Step:
         return step

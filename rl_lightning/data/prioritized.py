@@ -107,6 +107,10 @@ class PrioritizedReplay(ReplayBuffer):
             self.tree.masses[self._drawn] = masses
             self.largest_mass = max(self.largest_mass, largest)
 
+    def renew_largest(self) -> None:
+        """From now on, new transitions get the largest priority that is still in the buffer."""
+        self.largest_mass = float(self.tree.masses[: len(self)].max())
+
     def state_dict(self) -> dict[str, Any]:
         return {
             **super().state_dict(),

@@ -26,14 +26,19 @@ def smooth_action(action: Tensor, noise: Tensor, noise_clip: float) -> Tensor:
     return (action + noise.clamp(-noise_clip, noise_clip)).clamp(-1, 1)
 
 
-def squared_error(q: Tensor, target: Tensor) -> Tensor:
-    """q (critics, B, ...) against target (B, ...), summed to one value per sample."""
+def difference(q: Tensor, target: Tensor) -> Tensor:
+    """q (critics, B, ...) less target (B, ...), refusing shapes that would broadcast in silence."""
     if q.shape[1:] != target.shape:
         raise ValueError(
             f"Each critic gives shape {tuple(q.shape[1:])}, but the target has "
             f"{tuple(target.shape)}."
         )
-    return (q - target).square().sum(0).reshape(len(target), -1).sum(1)
+    return q - target
+
+
+def per_sample(losses: Tensor) -> Tensor:
+    """(critics, B, ...) summed to (B,)."""
+    return losses.sum(0).reshape(losses.shape[1], -1).sum(1)
 
 
 def weighted_mean(loss: Tensor, weight: Tensor) -> Tensor:

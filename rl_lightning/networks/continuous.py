@@ -54,12 +54,15 @@ class ActionValue(nn.Module):
         norm: Norm | None = None,
         norm_after_action: Norm | None = None,
         final_init: float | None = None,
+        **layers: Any,
     ) -> None:
+        """`layers` go to `mlp`."""
         super().__init__()
         before = [encoder.size, *hidden_sizes[: action_layer - 1]]
         after = [before[-1] + action_size, *hidden_sizes[action_layer - 1 :]]
-        self.before_action = encoder.then(mlp(before, norm), norm)
-        self.after_action = mlp(after, norm_after_action)
+        on_input = None if norm is nn.LayerNorm else norm  # it would erase the state's own size
+        self.before_action = encoder.then(mlp(before, norm, **layers), on_input)
+        self.after_action = mlp(after, norm_after_action, **layers)
         self.head = Head(after[-1], 1, final_init)
 
     def forward(self, obs: Tensor, action: Tensor) -> Tensor:

@@ -17,11 +17,14 @@ def mlp(
     norm: Norm | None = None,
     activation: type[nn.Module] = nn.ReLU,
     linear: Callable[[int, int], nn.Module] = nn.Linear,
+    dropout: float = 0.0,
 ) -> nn.Sequential:
-    """Linear, then `norm`, then `activation`, from each width in `sizes` to the next."""
+    """Linear, `dropout`, `norm`, then `activation`, from each width in `sizes` to the next."""
     layers = nn.Sequential()
     for inputs, outputs in itertools.pairwise(sizes):
         layers.append(linear(inputs, outputs))
+        if dropout:
+            layers.append(nn.Dropout(dropout))
         if norm is not None:
             layers.append(norm(outputs))
         layers.append(activation())
@@ -60,6 +63,12 @@ class Ensemble(nn.ModuleList):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return torch.stack([member(*inputs) for member in self])
+
+
+def set_target_mode(target: nn.Module, training: bool) -> None:
+    """A target uses its running statistics, but drops units out as its network does."""
+    for module in target.eval().modules():
+        module.training = training and isinstance(module, nn.Dropout)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Bringing observations to the scale that networks expect."""
 
+import copy
 import math
 from typing import Any
 
@@ -97,6 +98,23 @@ class ObservationScaler(nn.Module):
     def load_python_state(self, state: dict[str, Any]) -> None:
         vars(self.moments).update(state["moments"])
         self.pending = list(state["pending"])
+
+
+class Snapshot(nn.Module):
+    """A frozen copy of a network, which goes on seeing observations scaled as they were then."""
+
+    def __init__(self, network: nn.Module, scaler: ObservationScaler) -> None:
+        super().__init__()
+        self.network = copy.deepcopy(network).requires_grad_(False)
+        self.scaler = copy.deepcopy(scaler)
+
+    def take(self, network: nn.Module, scaler: ObservationScaler) -> None:
+        self.network.load_state_dict(network.state_dict())
+        self.scaler.load_state_dict(scaler.state_dict())
+
+    def forward(self, obs: Tensor, scaler: ObservationScaler) -> Tensor:
+        """`obs` has been through `scaler`, whose statistics may have moved since."""
+        return self.network(self.scaler(obs * scaler.std + scaler.mean) if scaler.learns else obs)
 
 
 def _per_entry(spec: ObservationSpec, attribute: str) -> np.ndarray:
