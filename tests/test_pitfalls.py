@@ -63,6 +63,7 @@ def test_what_an_update_sees_of_episode_ends_and_a_reused_array(cls, ending, las
 def test_a_time_limit_does_not_lower_the_value(cls):
     """Paying 1 for ever is worth 2 at gamma 0.5. As an end, the limit would make it 1.67."""
     settings = if_declared(cls, normalize_reward=False, tau=0.2, target_every=10, noisy=False)
+    settings |= if_declared(cls, copy_every=2)
     settings |= if_declared(cls, learn_temperature=False, temperature=1e-6, v_min=0, v_max=4)
     settings |= {"lr": {"start": 0.03, "end": 0.002}, "steps": 500}
     if issubclass(cls, OnPolicy):

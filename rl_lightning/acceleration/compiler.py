@@ -31,6 +31,7 @@ _INDUCTOR = {
 }
 _INDUCTOR_ON_CPU = {
     "cpp_wrapper": True,
+    "cpp.use_decompose_tanh": True,  # through exp, in a third of the time
     # These three only shorten compiling, by about half.
     "cpp.vec_isa_ok": True,
     "pattern_matcher": False,

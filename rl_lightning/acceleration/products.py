@@ -18,6 +18,8 @@ from torch._inductor.pattern_matcher import CallFunctionVarArgs
 
 ONEDNN_FROM = 1_400_000
 """Multiply-adds from which oneDNN's speed pays for its 15 microseconds of overhead."""
+NARROW = 32
+"""With fewer columns than this, MKL is up to five times faster on the transposed product."""
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 aten = torch.ops.aten
 
@@ -54,6 +56,8 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
         return (a[:, :, None] * b).sum(1)
     if _HAS_ONEDNN and m * k * n >= ONEDNN_FROM:
         return torch.ops.rl_lightning.linear(a, b.T)
+    if n < min(m, NARROW) and not a.is_contiguous():  # the gradient of a first layer's weights
+        return (b.T @ a.T).T
     return a @ b
 
 
