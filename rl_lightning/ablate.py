@@ -57,7 +57,7 @@ def main(arguments: Sequence[str]) -> None:
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         study = _run(plan, local, options)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         say("Stopped. The same command goes on from here.")
         raise
     finally:

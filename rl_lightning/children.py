@@ -34,7 +34,7 @@ class Child:
     def receive(self) -> Any:
         try:
             answer = self.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join()
             raise TrainingError(
                 f"The process of {self.name} died with exit code {self.process.exitcode}."

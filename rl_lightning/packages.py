@@ -8,7 +8,7 @@ from typing import Any
 from rl_lightning.errors import InputError
 
 _ATARI = ("ale-py", "opencv-python-headless")
-_DM_CONTROL = ("shimmy", "dm-control")
+_DM_CONTROL = ("shimmy", "mujoco", "absl-py", "dm-env", "lxml", "pyparsing", "scipy")
 _ONNX = ("onnxscript", "onnxruntime")
 _PACKAGES = {
     "mujoco": ("gymnasium[mujoco]",),
@@ -31,7 +31,15 @@ def require(module: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        command = shlex.join([sys.executable, "-m", "pip", "install", *_PACKAGES[module]])
         raise InputError(
-            f"{purpose} needs a package that is not installed. Run: {command}"
+            f"{purpose} needs a package that is not installed. {_how(module)}"
         ) from None
+
+
+def _how(module: str) -> str:
+    install = [sys.executable, "-m", "pip", "install"]
+    command = shlex.join([*install, *_PACKAGES[module]])
+    if _PACKAGES[module] is _DM_CONTROL:  # it asks for labmaze, which has no build for this Python
+        command += " && " + shlex.join([*install, "--no-deps", "dm-control"])
+    first = "Install SWIG, as with `apt install swig`. Then run" if module == "Box2D" else "Run"
+    return f"{first}: {command}"

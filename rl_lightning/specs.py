@@ -21,7 +21,7 @@ class ObservationSpec:
     """The number of rows, for a table."""
     frames: int = 1
     """How many successive frames an image, or a vector with parts, stacks."""
-    parts: tuple[tuple[str, "ObservationSpec"], ...] = ()
+    parts: tuple[tuple[str, ObservationSpec], ...] = ()
     """The leaves of a Dict or Tuple, by name. Each frame of the vector holds them in this order."""
 
     @property

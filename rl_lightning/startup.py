@@ -1,5 +1,6 @@
 """Importing torch and Lightning sooner."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -16,4 +17,5 @@ def importing() -> Iterator[None]:
     finally:
         if is_first:
             gc.freeze()
+            atexit.register(gc.unfreeze)  # or Triton reports its frozen objects as leaks
         gc.enable()

@@ -155,7 +155,7 @@ def test_a_fault_in_a_loss_is_raised_plainly(capsys):
         def actor_loss(self, batch):
             return batch.obs @ batch.obs
 
-    with pytest.raises(RuntimeError, match=r"^mat1 and mat2 shapes cannot be multiplied"):
+    with pytest.raises(RuntimeError, match=r"^mm: mat1 and mat2 shapes cannot be multiplied"):
         fit(tiny(Faulty, compile=True))
     assert not eager_notices(capsys)
 

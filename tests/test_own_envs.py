@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -30,9 +29,15 @@ from rl_lightning.errors import InputError, TrainingError
 SMALL = flags(tiny_settings(DDPG, algo="ddpg", steps=60))
 
 
-@pytest.mark.parametrize(("cls", "settings"), [(DQN, {"steps": 800}), (PPO, {"steps": 1500})])
+@pytest.mark.parametrize(
+    ("cls", "settings"),
+    [
+        (DQN, {"steps": 800, "lr": 3e-3}),
+        (PPO, {"steps": 1500, "lr": 1e-3, "entropy_coef": 0.1, "update_epochs": 4}),
+    ],
+)
 def test_learns_from_an_image_and_a_vector_together(cls, settings):
-    model = fit(tiny(cls, Lamp, lr=3e-3, eval_every=0, eval_episodes=20, **settings))
+    model = fit(tiny(cls, Lamp, hidden_sizes=[32, 32], eval_every=0, eval_episodes=20, **settings))
     assert model.last_evaluation.mean == 1
 
 
@@ -164,7 +169,6 @@ def test_a_normalising_wrapper_is_pointed_to_the_setting(capsys):
     assert "normalize_obs" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="dm_control does not install")
 def test_dm_control_trains_quietly_and_resumes_exactly():
     settings = tiny_settings(DDPG, algo="ddpg", env="dm_control/cartpole-swingup-v0")
     settings |= {"warmup_steps": 1000, "eval_every": 0, "steps": 1050, "eval_episodes": 0}

@@ -122,7 +122,7 @@ class Traceable:
         if (
             len(self.groups) != len(optimizer.param_groups)
             or len(self._views) != len(tensors)
-            or not all(map(operator.is_, self._views, tensors))
+            or not all(map(operator.is_, self._views, tensors, strict=True))
         ):
             self.groups = [
                 _RULES[type(optimizer)](optimizer, group) for group in optimizer.param_groups

@@ -37,6 +37,8 @@ class TD3(DDPG):
     def next_action(self, batch: Batch) -> Tensor:
         """a' = mu'(s') + clip(N(0, sigma), -c, c), so that a narrow peak counts little (eq. 14)."""
         action = super().next_action(batch)
+        if self.config.target_noise == 0:
+            return action
         noise = self.annealed.target_noise * torch.randn_like(action)
         return smooth_action(action, noise, self.config.target_noise_clip)
 

@@ -23,6 +23,7 @@ _IRRELEVANT_WARNINGS = (
     r".*module\(s\) in eval mode",  # target networks
     r".*`isinstance\(treespec, LeafSpec\)` is deprecated",  # between Lightning and torch
     ".*`LightningModule.configure_optimizers` returned `None`",  # tables
+    "np.append converted Python numeric scalars",  # between Gymnasium's Acrobot and NumPy
 )
 
 

@@ -1,6 +1,5 @@
 """What the commands share. Nothing here imports torch before it is needed."""
 
-import gc
 import sys
 from collections.abc import Callable, Sequence
 
@@ -16,5 +15,3 @@ def run(main: Callable[[Sequence[str]], None]) -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
-    finally:
-        gc.freeze()  # or the interpreter spends most of a second collecting torch on its way out

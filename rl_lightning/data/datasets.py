@@ -34,7 +34,7 @@ class Experience(IterableDataset["Block"]):
         self.halted = False
         """Set to end the block after the current step, where the run can be saved."""
 
-    def __iter__(self) -> Iterator["Block"]:
+    def __iter__(self) -> Iterator[Block]:
         return (Block(self, stop) for stop in self.clock.block_ends(self.config, self.block_steps))
 
     def advance(self) -> Iterator[Any]:

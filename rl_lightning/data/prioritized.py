@@ -88,7 +88,7 @@ class PrioritizedReplay(ReplayBuffer):
             np.concatenate([self._drawn, self._changed], dtype=np.intp, casting="unsafe")
         )
         self._changed.clear()
-        least = 0.0
+        least: Any = 0.0
         while not least:  # once in millions of draws, rounding lands on an empty slot
             self._drawn = self.tree.draw(self.rng.random((3, batch_size), np.float32), len(self))
             masses = self.tree.masses.take(self._drawn)

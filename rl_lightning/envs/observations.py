@@ -74,7 +74,7 @@ class ImageObservations:
 
     def decode(self, obs: np.ndarray) -> np.ndarray:
         moved = obs.reshape(self._moved_shape)
-        return moved.transpose(np.argsort(self.order)).astype(self.space.dtype)
+        return moved.transpose(np.argsort(self.order).tolist()).astype(self.space.dtype)
 
 
 class CompositeObservations:

@@ -2,6 +2,7 @@
 
 import functools
 import multiprocessing
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,8 @@ from rl_lightning import seeding
 from rl_lightning.children import Child
 
 SECONDS_TO_CLOSE = 5
+_START = "fork" if sys.platform == "linux" else None
+"""A fork knows the envs that its parent registered, and does not run the user's script again."""
 
 
 class RemoteEnv:
@@ -23,7 +26,7 @@ class RemoteEnv:
 
     def __init__(self, make: Callable[[], gym.Env], index: int, seed: int) -> None:
         start = functools.partial(_start, make, seed)
-        self.child = Child(multiprocessing.get_context(), f"env {index}", start)
+        self.child = Child(multiprocessing.get_context(_START), f"env {index}", start)
         self._sent = False
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:

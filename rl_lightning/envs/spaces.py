@@ -43,7 +43,7 @@ def assemble(space: spaces.Space, leaf_value: Callable[[Keys], Any], keys: Keys 
 def pick(obs: Any, keys: Keys) -> Any:
     try:
         return functools.reduce(operator.getitem, keys, obs)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InputError(f"The observation lacks {dotted(keys)!r}, which its space has.") from None
 
 

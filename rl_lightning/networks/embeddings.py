@@ -15,7 +15,7 @@ def average_l1_norm(x: Tensor) -> Tensor:
 
 
 def _layers(*sizes: int) -> nn.Sequential:
-    return mlp(sizes[:-1], activation=nn.ELU).append(nn.Linear(*sizes[-2:]))
+    return mlp(sizes[:-1], activation=nn.ELU).append(nn.Linear(sizes[-2], sizes[-1]))
 
 
 class Embedding(nn.Module):

@@ -146,7 +146,7 @@ def help_lines(config_class: type) -> dict[str, str]:
     for cls in reversed(config_class.__mro__[:-1]):
         try:
             definition: Any = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
-        except (OSError, TypeError):  # defined at a prompt
+        except OSError, TypeError:  # defined at a prompt
             continue
         for above, below in itertools.pairwise(definition.body):
             match above, below:

@@ -114,7 +114,7 @@ class StudyFolder:
             return cls(path, arms, retired, **saved)
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise InputError(f"{path / MANIFEST} is damaged.") from None
 
     @property
