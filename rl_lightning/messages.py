@@ -1,10 +1,13 @@
 """Lines for the person who watches a run."""
 
 import sys
+import threading
 
 from tqdm import tqdm
 
 from rl_lightning.ranks import ranks
+
+tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leak
 
 
 def say(line: str) -> None:

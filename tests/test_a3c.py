@@ -66,8 +66,7 @@ def test_no_worker_outlives_the_run(number):
     wait_for_row(process, "run", 1_500)
     parent = f"PPid:\t{process.pid}\n"
     workers = [path.name for path in Path("/proc").glob("[0-9]*") if parent in status(path.name)]
-    commands = [Path("/proc", pid, "cmdline").read_text() for pid in workers]
-    assert sum("resource_tracker" not in command for command in commands) == 2
+    assert len(workers) == 2
     process.send_signal(number)
     process.communicate(timeout=60)
     deadline = time.monotonic() + 30

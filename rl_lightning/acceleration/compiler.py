@@ -1,5 +1,6 @@
 """Compiling a whole update, and going back to eager, with one line, where that cannot be done."""
 
+import logging
 import re
 import traceback
 import types
@@ -153,6 +154,7 @@ class Compiler:
 
 
 def _inductor(graph: torch.fx.GraphModule, inputs: list[Any], device: torch.device) -> Any:
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # it misses a GPU
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="torch")  # about torch's own internals
         from torch._inductor.compile_fx import compile_fx  # takes a second to import

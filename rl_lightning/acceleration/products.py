@@ -1,11 +1,10 @@
 """An Inductor pass that gives each float32 matrix product on a CPU to its fastest kernel.
 
 Inductor sends all of them to MKL. Products with a side of one are better fused with their
-neighbours, and large ones run up to twice as fast in oneDNN, which Inductor itself uses only
-for constant weights.
+neighbours, and with AVX-512 large ones run up to twice as fast in oneDNN, which Inductor itself
+uses only for constant weights.
 """
 
-import platform
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,14 @@ from torch._inductor import ir, mkldnn_ir
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.lowering import register_lowering
 from torch._inductor.pattern_matcher import CallFunctionVarArgs
+from torch.backends.cpu import get_cpu_capability
 
 ONEDNN_FROM = 1_400_000
 """Multiply-adds from which oneDNN's speed pays for its 15 microseconds of overhead."""
 NARROW = 32
 """With fewer columns than this, MKL is up to five times faster on the transposed product."""
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_USE_ONEDNN = torch.backends.mkldnn.is_available() and get_cpu_capability() == "AVX512"
+"""With narrower vectors, MKL is the faster by about a sixth."""
 aten = torch.ops.aten
 
 
@@ -54,7 +55,7 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
         return a * b
     if m == 1 or n == 1:
         return (a[:, :, None] * b).sum(1)
-    if _HAS_ONEDNN and m * k * n >= ONEDNN_FROM:
+    if _USE_ONEDNN and m * k * n >= ONEDNN_FROM:
         return torch.ops.rl_lightning.linear(a, b.T)
     if n < min(m, NARROW) and not a.is_contiguous():  # the gradient of a first layer's weights
         return (b.T @ a.T).T
@@ -76,7 +77,7 @@ class ChooseProducts(CustomGraphPass):
 
     def uuid(self) -> bytes:
         """Part of the key of Inductor's cache."""
-        return Path(__file__).read_bytes()
+        return Path(__file__).read_bytes() + bytes([_USE_ONEDNN])
 
 
 def _is_eligible(result: Tensor) -> bool:

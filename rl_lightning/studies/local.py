@@ -9,8 +9,6 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from tqdm import tqdm
-
 from rl_lightning.studies.folder import Run
 
 _WORK = "rl_lightning.studies.work"
@@ -82,7 +80,6 @@ def _become_worker(slot: int) -> None:
     import torch
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and tells us
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leak
     threading.Thread(target=_die_with_parent, daemon=True).start()
     if (count := torch.cuda.device_count()) > 1:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
