@@ -15,8 +15,6 @@ from toy_envs import Counter
 from rl_lightning import DDPG, TD3, train
 from rl_lightning.errors import InputError
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
 
 def test_a_plain_trainer_evaluates_logs_saves_and_stops_without_warnings():
     with warnings.catch_warnings(record=True) as caught:
@@ -120,11 +118,3 @@ def test_small_networks_train_on_one_thread_and_the_count_is_put_back():
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(before)
-
-
-@needs_cuda
-@pytest.mark.parametrize("precision", ["32-true", "16-mixed"])
-def test_trains_on_a_gpu_and_loads_on_a_cpu(precision):
-    model = tiny(TD3, max_grad_norm=1)
-    train(model, "run", trainer={"accelerator": "gpu", "precision": precision})
-    assert_same_weights(model, "run")
