@@ -8,7 +8,7 @@ from typing import Any
 from rl_lightning.errors import InputError
 
 _ATARI = ("ale-py", "opencv-python-headless")
-_DM_CONTROL = ("shimmy", "mujoco", "absl-py", "dm-env", "lxml", "pyparsing", "scipy")
+_DM_CONTROL = ("shimmy", "mujoco", "absl-py", "dm-env", "dm-tree", "lxml", "pyparsing", "scipy")
 _ONNX = ("onnxscript", "onnxruntime")
 _PACKAGES = {
     "mujoco": ("gymnasium[mujoco]",),
