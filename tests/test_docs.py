@@ -11,8 +11,8 @@ from helpers import ROOT, tiny_settings
 
 from rl_lightning import Algorithm, fit
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("experiments/**/*.md")])]
+pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def run_command(line):
@@ -34,6 +34,7 @@ def test_examples_run(page, monkeypatch):
     monkeypatch.setattr(Algorithm, "_configure", classmethod(shortened))
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
+    shutil.copytree(ROOT / "experiments", "experiments")
     for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
         assert kind in ("sh", "python", "yaml", "text")
         if kind == "python":

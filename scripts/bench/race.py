@@ -43,12 +43,13 @@ def race(runner: str, seed: int, options: argparse.Namespace) -> float:
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as errors:
         cache = {"TORCHINDUCTOR_CACHE_DIR": scratch, "TMPDIR": scratch} if options.cold else {}
         shared = {"text": True, "cwd": scratch, "env": {**os.environ, **cache}}
-        started, result, line = time.perf_counter(), math.inf, ""
+        started, result, progress = time.perf_counter(), math.inf, ""
         words = [*python, *command(runner, options.env, seed)]
         with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=errors, **shared) as process:
             timer = threading.Timer(options.limit, process.terminate)
             timer.start()
             for line in process.stdout:
+                progress = line.strip() if "eval return" in line else progress
                 if options.goal and number_after("eval return", line) >= options.goal:
                     result = time.perf_counter() - started
                     process.kill()
@@ -64,9 +65,7 @@ def race(runner: str, seed: int, options: argparse.Namespace) -> float:
                 result = number_after("(?i:return):?", subprocess.check_output(words, **shared))
         finally:
             free_cores.put(core)
-    print(
-        f"{runner}, seed {seed}: {result:,.0f}. Last: {line.strip()}", file=sys.stderr, flush=True
-    )
+    print(f"{runner}, seed {seed}: {result:,.0f}. Last: {progress}", file=sys.stderr, flush=True)
     return result
 
 
