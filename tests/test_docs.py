@@ -1,6 +1,7 @@
 """The examples in the docs run as they are written, only shorter, and the links lead somewhere."""
 
 import importlib
+import os
 import re
 import shlex
 import shutil
@@ -11,7 +12,10 @@ from helpers import ROOT, tiny_settings
 
 from rl_lightning import Algorithm, fit
 
-PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("experiments/**/*.md")])]
+PAGES = [
+    ROOT / "README.md",
+    *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("experiments/**/*.md")]),
+]
 pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -20,8 +24,10 @@ def run_command(line):
     if words[:2] == ["python", "-m"]:
         is_study = words[2] == "rl_lightning.ablate"  # its workers could not be shortened
         importlib.import_module(words[2]).main(words[3:] + ["--dry-run"] * is_study)
+    elif words[0] == ".venv/bin/python":
+        assert (ROOT / words[1]).exists()
     else:
-        assert words[0] in ("pip", "source") or (ROOT / words[0]).exists()
+        assert words[0] in ("pip", "source") or os.access(ROOT / words[0], os.X_OK)
 
 
 def test_examples_run(page, monkeypatch):
