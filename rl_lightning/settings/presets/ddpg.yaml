@@ -22,3 +22,7 @@ HalfCheetah-v* Hopper-v* Walker2d-v* Ant-v* Humanoid-v* HumanoidStandup-v* Swimm
   steps: 1_000_000
   warmup_steps: 10_000
   eval_every: 10_000
+
+Ant-v*:
+  normalize_obs: false   # with its 78 sparse contact forces standardised, TD3 does not learn
+  lr: 3e-4
