@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from helpers import CLASSES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -145,3 +146,8 @@ def test_schedules():
 
 def test_an_interval_is_not_missed_when_several_envs_jump_over_it():
     assert sum(crossings(step, step + 3, 1000) for step in range(0, 9000, 3)) == 9
+
+
+@pytest.mark.parametrize("name", ["ddpg", "td3", "sac", "td7"])
+def test_ants_sparse_contact_forces_are_not_standardised(name):
+    assert not CLASSES[name]("Ant-v5").scaler.standardises

@@ -7,3 +7,6 @@ Pendulum-v1:
 
 HalfCheetah-v* Hopper-v* Walker2d-v* Ant-v* Humanoid-v* HumanoidStandup-v* Swimmer-v*:
   critic_hidden_sizes: [512, 512]
+
+Ant-v*:
+  normalize_obs: true   # unlike SAC: its batch norm would standardise them anyway

@@ -10,3 +10,6 @@ HalfCheetah-v* Hopper-v* Walker2d-v* Ant-v* Humanoid-v* HumanoidStandup-v* Swimm
   steps: 1_000_000
   warmup_steps: 5_000
   eval_every: 10_000
+
+Ant-v*:
+  normalize_obs: false   # with its 78 sparse contact forces standardised, SAC does worse
