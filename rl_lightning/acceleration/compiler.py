@@ -1,17 +1,16 @@
 """Compiling a whole update, and going back to eager, with one line, where that cannot be done."""
 
-import logging
 import re
 import traceback
 import types
-import warnings
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from rl_lightning.acceleration.graphs import Graphs
 from rl_lightning.messages import say
 
 FREE_RECOMPILES = 4
@@ -25,43 +24,13 @@ _DYNAMO = {
     "recompile_limit": 256,  # we keep a count of our own
     "suppress_errors": False,
 }
-_INDUCTOR = {
-    "fallback_random": True,  # the same noise as an eager run
-    "size_asserts": False,  # Dynamo's guards have checked the shapes
-    "alignment_asserts": False,
-}
-_INDUCTOR_ON_CPU = {
-    "cpp_wrapper": True,
-    "cpp.use_decompose_tanh": True,  # through exp, in a third of the time
-    # These three only shorten compiling, by about half.
-    "cpp.vec_isa_ok": True,
-    "pattern_matcher": False,
-    "compile_threads": 1,
-}
 
 
 class _KeepsChangingError(Exception):
     pass
 
 
-class _Graphs:
-    """The compiled forms of one branch. They outlive a run, so that its next seed can use them."""
-
-    def __init__(self, function: Callable[..., Any], device: torch.device) -> None:
-        # Dynamo keeps graphs on the code object. With a private copy, branches share no limit.
-        self.code = function.__code__.replace()
-        self.device, self.count = device, 0
-        self.before_compiling: Callable[[types.CodeType], None] = lambda _: None
-        private = types.FunctionType(self.code, function.__globals__)
-        self.call = torch.compile(private, backend=self._backend, fullgraph=True, dynamic=False)
-
-    def _backend(self, graph: torch.fx.GraphModule, inputs: list[Any]) -> Any:
-        self.before_compiling(self.code)
-        self.count += 1
-        return _inductor(graph, inputs, self.device)
-
-
-_shelf: dict[Hashable, _Graphs] = {}
+_shelf: dict[Hashable, Graphs] = {}
 """The newest last. Dynamo's guards check that a graph suits whoever takes it."""
 
 
@@ -72,15 +41,17 @@ class Compiler:
     Further graphs for a branch are recompiles, and too many of those end compiling.
     """
 
-    def __init__(self) -> None:
-        self.active = False
+    def __init__(self, private: str) -> None:
+        """`private` is for `Graphs`."""
+        self._private = private
+        self.active = self.sealed = False
         self.calls = 0
         self.recompiles = 0
         self.steps = 0
         """For the caller: optimizer steps inside graphs, which Lightning has not counted."""
         self.unstable: str | None = None
         """Why recompiling was given up. It is saved, so that a resumed run stays eager too."""
-        self._branches: dict[Hashable, _Graphs] = {}
+        self._branches: dict[Hashable, Graphs] = {}
 
     def start(self, function: Callable[..., Any], device: torch.device, work: Hashable) -> None:
         """Runs with the same `work` are likely to need the same graphs."""
@@ -107,19 +78,25 @@ class Compiler:
         say(f"The update runs eager, not compiled: {reason}.")
 
     @contextmanager
-    def configured(self) -> Iterator[None]:
-        """Wraps a block of calls, since changing Dynamo's settings is too slow to do for each."""
-        if not self.active:
-            yield
-            return
-        with torch._dynamo.config.patch(_DYNAMO):
-            yield
+    def block(self, sealed: bool) -> Iterator[None]:
+        """Wraps many calls, since changing Dynamo's settings is too slow to do for each.
+
+        `sealed` promises that the function's private values will not change between them.
+        """
+        for graphs in self._branches.values():
+            graphs.checks = 0
+        self.sealed, self.steps = sealed, 0
+        try:
+            with torch._dynamo.config.patch(_DYNAMO) if self.active else nullcontext():
+                yield
+        finally:
+            self.sealed = False
 
     def __call__(self, branch: Hashable, *arguments: Any) -> Any:
         self.calls += 1
         try:
             if branch in self._branches:
-                return self._branches[branch].call(*arguments)
+                return self._branches[branch](arguments, self.sealed)
             return self._first_call(branch, arguments)
         except (
             torch._dynamo.exc.TorchDynamoException,
@@ -132,9 +109,11 @@ class Compiler:
         return result
 
     def _first_call(self, branch: Hashable, arguments: tuple[Any, ...]) -> Any:
-        graphs = _shelf.pop((self._work, branch), None) or _Graphs(self._function, self._device)
+        graphs = _shelf.pop((self._work, branch), None)
+        graphs = graphs or Graphs(self._function, self._device, self._private)
+        graphs.checks = 0
         graphs.before_compiling = lambda _: None
-        result = graphs.call(*arguments)
+        result = graphs(arguments, False)
         graphs.before_compiling = self._count_recompile
         self._branches[branch] = graphs
         return result
@@ -151,21 +130,6 @@ class Compiler:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.calls, self.recompiles = state["calls"], state["recompiles"]
         self.unstable = state["unstable"]
-
-
-def _inductor(graph: torch.fx.GraphModule, inputs: list[Any], device: torch.device) -> Any:
-    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # it misses a GPU
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="torch")  # about torch's own internals
-        from torch._inductor.compile_fx import compile_fx  # takes a second to import
-
-        from rl_lightning.acceleration.products import ChooseProducts
-        from rl_lightning.acceleration.repeats import MergeRepeats
-
-        options: dict[str, Any] = {**_INDUCTOR, "post_grad_custom_pre_pass": MergeRepeats()}
-        if device.type == "cpu":
-            options |= {**_INDUCTOR_ON_CPU, "post_grad_custom_post_pass": ChooseProducts()}
-        return compile_fx(graph, inputs, config_patches=options)
 
 
 def _changed_value(code: types.CodeType) -> str:

@@ -35,12 +35,15 @@ class DDPG(ActorCritic):
         q = self.critic(*inputs).mean(0) if self.config.average_critics else self.critic[0](*inputs)
         return -q.reshape(len(q), -1).mean(1)
 
-    def policy(self, obs: Tensor) -> Tensor:
-        return self.actor(obs)
+    @property
+    def policy(self) -> Any:
+        """mu itself. A variant may put a method of `obs` here, and in `behaviour`."""
+        return self.actor
 
-    def behaviour(self, obs: Tensor) -> Tensor:
+    @property
+    def behaviour(self) -> Any:
         """What training acts by, before the noise."""
-        return self.policy(obs)
+        return self.policy
 
     def explore(self, obs: np.ndarray) -> np.ndarray:
         """a = mu(s) + noise (eq. 7)."""

@@ -2,8 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -13,13 +12,14 @@ from torch.optim import Optimizer
 
 from rl_lightning.acceleration import planning
 from rl_lightning.acceleration.compiler import Compiler
-from rl_lightning.algorithms import trainer_setup
+from rl_lightning.algorithms import sealing, trainer_setup
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.algorithms.optimizers import LR_SETTING, Optimizers
 from rl_lightning.data.batch import as_tensor
 from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
 from rl_lightning.networks.encoders import Encoder, encoder_for
+from rl_lightning.networks.inference import Inference
 from rl_lightning.networks.layers import set_target_mode
 from rl_lightning.networks.scaling import ObservationScaler
 from rl_lightning.networks.shortcut import Shortcut
@@ -27,6 +27,7 @@ from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import GradientConfig, NetworkConfig
 
 Network = TypeVar("Network", bound=nn.Module)
+_CPU, _FLOAT32 = torch.device("cpu"), np.dtype(np.float32)
 _ANSWERS = {True: lambda: True, False: lambda: False}
 
 
@@ -40,9 +41,9 @@ class NeuralAlgorithm(Algorithm):
     def __init__(self, env: Any = None, **settings: Any) -> None:
         self._targets: list[tuple[nn.Module, nn.Module]] = []
         super().__init__(env, **settings)
-        self.compiler, self._shortcut = Compiler(), Shortcut()
+        self.compiler, self._shortcut = Compiler(sealing.PRIVATE), Shortcut()
         self.named_optimizers = Optimizers(self.build_optimizers)
-        self._in_train_mode: list[dict[str, Any]] | None = None
+        self._inference = Inference(self)
 
     def _build(self) -> None:
         self.scaler = ObservationScaler(self.obs_spec, self.config.normalize_obs)
@@ -143,33 +144,17 @@ class NeuralAlgorithm(Algorithm):
         self, function: Callable[..., Tensor], obs: np.ndarray, *more: np.ndarray
     ) -> np.ndarray:
         """`function` of canonical observations: scaled, in eval mode, in float32, no gradient."""
-        device = self._device
-        if torch.is_autocast_enabled(device.type):
-            with torch.autocast(device.type, enabled=False):
-                return self.infer(function, obs, *more)
-        # This runs at every env step, where `eval()` and `train()` would cost more than the actor.
-        modules = self._in_train_mode or self._modules_in_train_mode()
-        grad_was_enabled = torch.is_grad_enabled()
-        try:
-            torch._C._set_grad_enabled(False)
-            for attributes in modules:
-                attributes["training"] = False
-            if device.type == "cpu" and obs.dtype == np.float32:
-                scaled = self._modules["scaler"].forward(obs)  # type: ignore[union-attr]
-                if type(function) is nn.Sequential:
-                    return self._shortcut(function, scaled)
-                inputs = torch.from_numpy(scaled)
-            else:
-                inputs = self.scaler.forward(torch.from_numpy(obs).to(device))
-            others = [as_tensor(array).to(device) for array in more]
+        device, scale = self._device, self._modules["scaler"].forward  # type: ignore[union-attr]
+        if device == _CPU and obs.dtype == _FLOAT32:
+            scaled = scale(obs)
+            if not more and (output := self._shortcut([function], scaled)) is not None:
+                return output
+            inputs = torch.from_numpy(scaled)
+        else:
+            inputs = scale(torch.from_numpy(obs).to(device))
+        others = [as_tensor(array).to(device) for array in more]
+        with self._inference:
             return function(inputs, *others).numpy(force=True)
-        finally:
-            torch._C._set_grad_enabled(grad_was_enabled)
-            for attributes in modules:
-                attributes["training"] = True
-
-    def _modules_in_train_mode(self) -> list[dict[str, Any]]:
-        return [vars(module) for module in self.modules() if module.training]
 
     def act_greedily(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         return self.infer(self.policy, obs) if mask is None else self.infer(self.policy, obs, mask)
@@ -184,7 +169,7 @@ class NeuralAlgorithm(Algorithm):
         return self
 
     def evaluate(self, episodes: int | None = None, seed: int | None = None) -> Any:
-        with self._modes_cached():
+        with self._inference.repeated():
             return super().evaluate(episodes, seed)
 
     # One update, eager or compiled
@@ -194,7 +179,7 @@ class NeuralAlgorithm(Algorithm):
         return batch.map_obs(self.scaler.forward)
 
     def _on_device(self, batch: Any) -> Any:
-        if self._device.type == "cpu" or not self.uses_tensors:
+        if self._device == _CPU or not self.uses_tensors:
             return batch
         return self.trainer.strategy.batch_to_device(batch)
 
@@ -206,16 +191,17 @@ class NeuralAlgorithm(Algorithm):
         if not self.uses_tensors:
             return super()._learn(batch)
         self.follow_schedules()
-        attributes = vars(self)
+        attributes, compiler = self.__dict__, self.compiler
         answers: tuple[bool, ...] = ()
         try:
             for question in self.questions:  # a later one may ask an earlier one
                 answers += (answer := bool(getattr(self, question)()),)
                 attributes[question] = _ANSWERS[answer]
-            if self.compiler.active:
-                self.named_optimizers.sync()
-                records = self.compiler((answers, len(batch.reward)), self, batch)
-                self.compiler.steps += self.compiler.active and _optimizer_steps(records[0])
+            if compiler.active:
+                if not (compiler.sealed and self.named_optimizers.is_synced):
+                    self.named_optimizers.sync()
+                records = compiler((answers, batch.reward.shape[0]), self, batch)
+                compiler.steps += compiler.active and _optimizer_steps(records[0])
             else:
                 records = _whole_update(self, batch)
         finally:
@@ -225,14 +211,6 @@ class NeuralAlgorithm(Algorithm):
         if ranks.count > 1:  # batch statistics, for one, differ between the processes
             alike = {*self.scaler.buffers(), *self.annealed.buffers()}
             ranks.share(buffer for buffer in self.buffers() if buffer not in alike)
-
-    @contextmanager
-    def _modes_cached(self) -> Iterator[None]:
-        self._in_train_mode = self._modules_in_train_mode()
-        try:
-            yield
-        finally:
-            self._in_train_mode = None
 
     # Lightning's hooks
 
@@ -282,9 +260,10 @@ class NeuralAlgorithm(Algorithm):
             self.compiler.give_up(obstacle)
         # Autocast would go on using its copies of the weights from before an optimizer step.
         torch.set_autocast_cache_enabled(False)
-        self.compiler.steps = 0
+        sealed = self.compiler.active and sealing.is_sealed(self)
+        self.named_optimizers.is_synced = False
         try:
-            with self.compiler.configured(), self._modes_cached():
+            with self.compiler.block(sealed), self._inference.repeated():
                 super().run_block(block)
         finally:
             torch.set_autocast_cache_enabled(True)

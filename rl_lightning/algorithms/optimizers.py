@@ -56,6 +56,8 @@ class Optimizers:
     def __init__(self, build: Callable[[], Mapping[str, Optimizer]]) -> None:
         self._build = build
         self._by_name: dict[str, NamedOptimizer] = {}
+        self.is_synced = False
+        """Whether `sync` has been called since we ourselves last changed an optimizer."""
 
     def _named(self) -> dict[str, NamedOptimizer]:
         if not self._by_name:
@@ -101,9 +103,11 @@ class Optimizers:
                     value = value_of(group[LR_SETTING])
                     if value != group.get(_LR_APPLIED):
                         group["lr"] = group[_LR_APPLIED] = value
+                        self.is_synced = False
 
     def forget(self, parameters: Iterable[Tensor]) -> None:
         """Drop the optimizers' memory of these parameters."""
+        self.is_synced = False
         for parameter in parameters:
             for optimizer in self.all():
                 optimizer.state.pop(parameter, None)
@@ -114,6 +118,7 @@ class Optimizers:
     def sync(self) -> None:
         for named in self._by_name.values():
             named.traceable.sync()
+        self.is_synced = True
 
     def state(self) -> list[Tensor]:
         """The optimizers' tensors. Adam's are made now, if it has yet to step."""

@@ -3,7 +3,7 @@
 Both classes answer the same questions, so that DQN need not ask which one it has.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -33,6 +33,9 @@ class MeanReturn(nn.Module):
 
     def mean(self, output: Tensor) -> Tensor:
         return output
+
+    def means_of(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
+        return network
 
     def target(self, reward: Tensor, discount: Tensor, next_output: Tensor) -> Tensor:
         return bootstrap(reward, discount, next_output)
@@ -93,6 +96,9 @@ class CategoricalReturn(nn.Module):
 
     def mean(self, output: Tensor) -> Tensor:
         return (output.softmax(-1) * self.atoms).sum(-1)
+
+    def means_of(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
+        return lambda obs: self.mean(network(obs))
 
     def target(self, reward: Tensor, discount: Tensor, next_output: Tensor) -> Tensor:
         """Probabilities, (B, atoms)."""

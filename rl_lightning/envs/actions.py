@@ -34,7 +34,8 @@ class BoxActions:
         self.spec = ActionSpec("continuous" if bounded.all() else "unbounded", self.low.size)
 
     def decode(self, action: np.ndarray) -> np.ndarray:
-        scaled = np.minimum(np.maximum(self.centre + self.radius * action, self.low), self.high)
+        scaled = self.centre + self.radius * np.asarray(action, float)
+        scaled = np.minimum(np.maximum(scaled, self.low), self.high)
         return (scaled.round() if self.whole else scaled).astype(self.dtype).reshape(self.shape)
 
     def encode(self, action: Any) -> np.ndarray:

@@ -8,6 +8,9 @@ import numpy as np
 from rl_lightning.exploration.base import Exploration
 from rl_lightning.settings.config import Annealed, Fraction
 
+_LOW, _HIGH = np.array(-1.0), np.array(1.0)
+"""np.clip, Python numbers and mixed dtypes are all slow on small arrays."""
+
 
 class ActionNoise(Exploration):
     """`shape` is (envs, action size). The algorithm multiplies each sample by `noise_std`."""
@@ -20,7 +23,8 @@ class ActionNoise(Exploration):
         raise NotImplementedError
 
     def perturb(self, action: np.ndarray, scale: float) -> np.ndarray:
-        return np.minimum(np.maximum(action + scale * self.sample(), -1), 1)  # np.clip is slow
+        noisy = action.astype(float) + scale * self.sample()
+        return np.minimum(np.maximum(noisy, _LOW), _HIGH)
 
 
 class GaussianNoise(ActionNoise):

@@ -11,7 +11,7 @@ from rl_lightning.networks.layers import Head, Norm, mlp
 from rl_lightning.networks.policies import OutputSpread
 
 
-class DeterministicActor(nn.Module):
+class DeterministicActor(nn.Sequential):
     """obs -> action (B, A) in [-1, 1]."""
 
     def __init__(
@@ -26,9 +26,7 @@ class DeterministicActor(nn.Module):
         sizes = [encoder.size, *hidden_sizes]
         self.body = encoder.then(mlp(sizes, norm), norm)
         self.head = Head(sizes[-1], action_size, final_init)
-
-    def forward(self, obs: Tensor) -> Tensor:
-        return self.head(self.body(obs)).tanh()
+        self.output: nn.Module = nn.Tanh()
 
 
 class GaussianActor(DeterministicActor):
@@ -36,10 +34,7 @@ class GaussianActor(DeterministicActor):
 
     def __init__(self, encoder: Encoder, action_size: int, *args: Any, **kwargs: Any) -> None:
         super().__init__(encoder, 2 * action_size, *args, **kwargs)
-        self.spread = OutputSpread()
-
-    def forward(self, obs: Tensor) -> Tensor:
-        return self.spread(self.head(self.body(obs)))
+        self.output = OutputSpread()
 
 
 class ActionValue(nn.Module):

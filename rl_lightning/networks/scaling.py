@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rl_lightning.networks.views import Views
 from rl_lightning.ranks import ranks
 from rl_lightning.specs import ObservationSpec
 
@@ -61,6 +62,7 @@ class ObservationScaler(nn.Module):
             self.learned = np.flatnonzero(has_units)
         self.moments = RunningMoments(std[self.learned].shape)
         self.pending: list[np.ndarray] = []
+        self._view = Views()
         if self.standardises:
             self.register_buffer("mean", torch.zeros(std.shape))
             self.register_buffer("std", torch.from_numpy(std))
@@ -72,7 +74,7 @@ class ObservationScaler(nn.Module):
         buffers: Any = self._buffers  # as attributes, they take longer to find than to use
         mean, std = buffers["mean"], buffers["std"]
         if isinstance(obs, np.ndarray):
-            mean, std = mean.numpy(), std.numpy()
+            mean, std = self._view(mean), self._view(std)
         return ((obs - mean) / std).clip(-self.clip, self.clip)
 
     def observe(self, obs: np.ndarray) -> None:
