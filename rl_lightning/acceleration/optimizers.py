@@ -129,7 +129,11 @@ class Traceable:
             ]
             self._views = self._state_tensors()
             optimizer._opt_called = True  # type: ignore[attr-defined]  # LR schedulers check it
-        for ours, theirs in zip(self.groups, optimizer.param_groups, strict=True):
+        self.read()
+
+    def read(self) -> None:
+        """Pick up only the options, such as the learning rate."""
+        for ours, theirs in zip(self.groups, self.optimizer.param_groups, strict=False):
             ours.read(theirs)
 
     def minimize(self, loss: Tensor, max_norm: float | None) -> Tensor:

@@ -1,6 +1,6 @@
 """An Inductor pass that gives each float32 matrix product on a CPU to its fastest kernel.
 
-Inductor sends all of them to MKL. Products with a side of one are better fused with their
+Inductor sends all of them to MKL. Thin products are better fused with their
 neighbours, and with AVX-512 large ones run up to twice as fast in oneDNN, which Inductor itself
 uses only for constant weights.
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._inductor import ir, mkldnn_ir
+from torch._inductor import inductor_prims, ir, mkldnn_ir
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.lowering import register_lowering
 from torch._inductor.pattern_matcher import CallFunctionVarArgs
@@ -18,6 +18,8 @@ from torch.backends.cpu import get_cpu_capability
 
 ONEDNN_FROM = 1_400_000
 """Multiply-adds from which oneDNN's speed pays for its 15 microseconds of overhead."""
+SHALLOW = 8
+"""Inductor unrolls a sum of fewer terms than this."""
 NARROW = 32
 """With fewer columns than this, MKL is up to five times faster on the transposed product."""
 _USE_ONEDNN = torch.backends.mkldnn.is_available() and get_cpu_capability() == "AVX512"
@@ -55,6 +57,8 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
         return a * b
     if m == 1 or n == 1:
         return (a[:, :, None] * b).sum(1)
+    if k < SHALLOW:  # b is stored row by row first, so that the loop is vectorised
+        return (a[:, :, None] * inductor_prims.force_stride_order(b, (n, 1))).sum(1)
     if _USE_ONEDNN and m * k * n >= ONEDNN_FROM:
         return torch.ops.rl_lightning.linear(a, b.T)
     if n < min(m, NARROW) and not a.is_contiguous():  # the gradient of a first layer's weights

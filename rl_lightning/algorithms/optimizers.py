@@ -103,7 +103,8 @@ class Optimizers:
                     value = value_of(group[LR_SETTING])
                     if value != group.get(_LR_APPLIED):
                         group["lr"] = group[_LR_APPLIED] = value
-                        self.is_synced = False
+            if self.is_synced:
+                named.traceable.read()
 
     def forget(self, parameters: Iterable[Tensor]) -> None:
         """Drop the optimizers' memory of these parameters."""

@@ -1,0 +1,68 @@
+"""The steady state. The sides take turns of about a second, so a machine's drift hits all alike."""
+
+import argparse
+import sys
+import time
+from contextlib import ExitStack, closing
+from statistics import median
+
+from cells import CELLS, MAIN, Cell
+from processes import HERE, Process, header, ratios, row
+
+TURN_SECONDS = 1.0
+
+
+def start(name: str, cell: Cell, options: argparse.Namespace) -> dict[tuple[str, int], Process]:
+    runners = {("Ours", 0): Process(HERE / "ours.py", name, options.device)}
+    for peer in filter(options.peers.__contains__, cell.peers):
+        script = HERE / ("peer.py" if peer.startswith("SB") else "bare.py")
+        for count in options.threads if peer != "NumPy" else [1]:
+            threads = {"MKL_NUM_THREADS": str(count)} if peer == "RLtools" else {}
+            runners[peer, count] = Process(script, peer, name, count, options.device, **threads)
+            if peer == "RLtools":  # its builds share a folder
+                runners[peer, count].begin_turn(1), runners[peer, count].end_turn()
+    return runners
+
+
+def measure(name: str, options: argparse.Namespace) -> dict[str, tuple[int, list[float]]]:
+    """For each side, its best thread count and its env steps per second in each round."""
+    cell = CELLS[name]
+    runners = start(name, cell, options)
+    with ExitStack() as stack:
+        for runner in runners.values():
+            stack.enter_context(closing(runner)).begin_turn(cell.settled)
+        for runner in runners.values():
+            runner.end_turn()
+        if name in MAIN and options.device == "cpu":
+            runners["Limit", 0] = stack.enter_context(closing(Process(HERE / "limit.py", name)))
+        speeds, rates = {side: [] for side in runners}, {}
+        for _ in range(options.rounds + 2):  # the first two find the length of a turn
+            for side, runner in runners.items():
+                units = speeds[side][-1] * TURN_SECONDS / cell.unit if speeds[side] else 1
+                time.sleep(0.05)  # until the last side's threads have stopped spinning
+                runner.begin_turn(max(round(units), 1) * cell.unit)
+                seconds, steps, updates = runner.end_turn()
+                speeds[side].append(steps / seconds)
+                if updates is not None:
+                    rates[side] = updates / steps
+            if len(set(rates.values())) > 1:
+                sys.exit(f"{name}: the updates per env step differ: {rates}")
+    slowest_first = sorted(speeds, key=lambda side: median(speeds[side][2:]))
+    return {side: (count, speeds[side, count][2:]) for side, count in slowest_first}
+
+
+def table(names: list[str], options: argparse.Namespace) -> None:
+    wanted = {peer for name in names for peer in CELLS[name].peers}
+    peers = [peer for peer in options.peers if peer in wanted]
+    columns = [title for peer in peers for title in (f"{peer} (threads)", f"Ours / {peer}")]
+    limit = ["Time / limit"] * (options.device == "cpu" and any(name in MAIN for name in names))
+    header("Cell", "Ours", *columns, *limit)
+    for name in names:
+        sides = measure(name, options)
+        ours, entries = sides["Ours"][1], []
+        for peer in peers:
+            count, theirs = sides.get(peer, (0, []))
+            entries += [f"{median(theirs):,.0f} ({count})", ratios(ours, theirs)] if theirs else 2 * [""]
+        if limit:
+            entries.append(ratios(sides["Limit"][1], ours, 2) if "Limit" in sides else "")
+        row(name, f"{median(ours):,.0f}", *entries)
