@@ -19,7 +19,7 @@ from helpers import (
 )
 from torch import nn
 
-from rl_lightning import DDPG, TD3
+from rl_lightning import DDPG, DQN, TD3
 
 
 def eager_notices(capsys):
@@ -49,6 +49,10 @@ def test_twelve_configs_compile_in_one_process_and_match_eager():
             dict(model.trainer.callback_metrics, wall_seconds=0) for model in (eager, compiled)
         ]
         torch.testing.assert_close(*metrics, rtol=1e-3, atol=1e-4)
+
+
+def test_a_small_convolution_and_a_large_layer_match_eager():
+    both_ways(DQN, env="MinAtar/Breakout-v1", hidden_sizes=[32], num_envs=1, max_grad_norm=0.01)
 
 
 class Scaled(DDPG):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+LARGE = 30_000
 _UNSUPPORTED = ("amsgrad", "maximize", "differentiable", "momentum")
 
 
@@ -29,10 +30,10 @@ def obstacle(optimizer: Optimizer) -> str | None:
 
 
 class _SGD:
-    """One of an optimizer's `param_groups`, with its learning rate as a tensor."""
+    """Parameters from one of an optimizer's `param_groups`, with its learning rate as a tensor."""
 
-    def __init__(self, optimizer: Optimizer, group: dict[str, Any]) -> None:
-        self.parameters = list(group["params"])
+    def __init__(self, optimizer: Optimizer, parameters: list[Tensor]) -> None:
+        self.parameters = parameters
         self.sizes = tuple(parameter.numel() for parameter in self.parameters)
         self.lr = self.parameters[0].new_zeros(())
         self.lr_value: float | None = None
@@ -62,8 +63,8 @@ class _Adam(_SGD):
     Every tensor that a graph takes costs time at each call.
     """
 
-    def __init__(self, optimizer: Optimizer, group: dict[str, Any]) -> None:
-        super().__init__(optimizer, group)
+    def __init__(self, optimizer: Optimizer, parameters: list[Tensor]) -> None:
+        super().__init__(optimizer, parameters)
         self.steps = self.lr.new_zeros(len(self.sizes))
         self.mean, self.square = (self.lr.new_zeros(sum(self.sizes)) for _ in range(2))
         parts = (self.steps.unbind(), self.mean.split(self.sizes), self.square.split(self.sizes))
@@ -91,18 +92,27 @@ class _Adam(_SGD):
         self.mean.lerp_(gradient, moves * (1 - beta1))
         self.square.lerp_(gradient * gradient, moves * (1 - beta2))
         # Stacking makes the compiler store these, instead of taking a power for every weight.
-        corrections = torch.stack([1 - beta1**self.steps, (1 - beta2**self.steps).sqrt()])
+        rate, unbias = torch.stack(
+            [self.lr / (1 - beta1**self.steps), (1 - beta2**self.steps).rsqrt()]
+        )
         means, squares = self.mean.split(self.sizes), self.square.split(self.sizes)
         for index, parameter in enumerate(self.parameters):
             if live[index]:
                 if self.weight_decay and self.decoupled:
                     parameter.mul_(1 - self.lr * self.weight_decay)
-                spread = squares[index].sqrt() / corrections[1, index] + self.eps
-                change = self.lr / corrections[0, index] * means[index] / spread
+                spread = squares[index].sqrt() * unbias[index] + self.eps
+                change = rate[index] * means[index] / spread
                 parameter.sub_(change.view_as(parameter))
 
 
 _RULES = {torch.optim.SGD: _SGD, torch.optim.Adam: _Adam, torch.optim.AdamW: _Adam}
+
+
+def _bundles(parameters: list[Tensor]) -> list[list[Tensor]]:
+    """A large tensor goes alone: copying its gradient would cost more than its own arguments."""
+    small = [parameter for parameter in parameters if parameter.numel() < LARGE]
+    large = [[parameter] for parameter in parameters if parameter.numel() >= LARGE]
+    return [small, *large] if small else large
 
 
 class Traceable:
@@ -111,6 +121,8 @@ class Traceable:
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
         self.groups: list[_SGD] = []
+        self._origins: list[int] = []
+        """For each of those, which of the optimizer's `param_groups` it is from."""
         self._views: list[Tensor] = []
 
     def _state_tensors(self) -> list[Tensor]:
@@ -120,21 +132,23 @@ class Traceable:
         """Outside the graph: pick up whatever was done to the optimizer since the last update."""
         optimizer, tensors = self.optimizer, self._state_tensors()
         if (
-            len(self.groups) != len(optimizer.param_groups)
+            len({*self._origins}) != len(optimizer.param_groups)
             or len(self._views) != len(tensors)
             or not all(map(operator.is_, self._views, tensors, strict=True))
         ):
-            self.groups = [
-                _RULES[type(optimizer)](optimizer, group) for group in optimizer.param_groups
-            ]
+            self.groups, self._origins = [], []
+            for origin, group in enumerate(optimizer.param_groups):
+                for bundle in _bundles(group["params"]):
+                    self.groups.append(_RULES[type(optimizer)](optimizer, bundle))
+                    self._origins.append(origin)
             self._views = self._state_tensors()
             optimizer._opt_called = True  # type: ignore[attr-defined]  # LR schedulers check it
         self.read()
 
     def read(self) -> None:
         """Pick up only the options, such as the learning rate."""
-        for ours, theirs in zip(self.groups, self.optimizer.param_groups, strict=False):
-            ours.read(theirs)
+        for group, origin in zip(self.groups, self._origins, strict=True):
+            group.read(self.optimizer.param_groups[origin])
 
     def minimize(self, loss: Tensor, max_norm: float | None) -> Tensor:
         """Inside the graph: differentiate, clip and step. Returns the norm before clipping."""

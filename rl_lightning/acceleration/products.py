@@ -14,10 +14,15 @@ from torch._inductor import inductor_prims, ir, mkldnn_ir
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.lowering import register_lowering
 from torch._inductor.pattern_matcher import CallFunctionVarArgs
+from torch._prims_common import make_contiguous_strides_for
 from torch.backends.cpu import get_cpu_capability
+
+from rl_lightning.acceleration.repeats import MergeRepeats
 
 ONEDNN_FROM = 1_400_000
 """Multiply-adds from which oneDNN's speed pays for its 15 microseconds of overhead."""
+MOST_PATCHES = 500_000
+"""Up to here, a convolution is quicker as a product than in oneDNN, which is slow to call."""
 SHALLOW = 8
 """Inductor unrolls a sum of fewer terms than this."""
 NARROW = 32
@@ -51,14 +56,19 @@ def _lower(x: Any, weight: Any) -> Any:
     return ir.TensorBox.create(node)
 
 
+def _stored(x: Tensor) -> Tensor:
+    """Worked out once and laid out row by row, so that the loops that read it are vectorised."""
+    return inductor_prims.force_stride_order(x, make_contiguous_strides_for(x.shape))
+
+
 def _product(a: Tensor, b: Tensor) -> Tensor:
     (m, k), n = a.shape, b.shape[1]
     if k == 1:
         return a * b
     if m == 1 or n == 1:
         return (a[:, :, None] * b).sum(1)
-    if k < SHALLOW:  # b is stored row by row first, so that the loop is vectorised
-        return (a[:, :, None] * inductor_prims.force_stride_order(b, (n, 1))).sum(1)
+    if k < SHALLOW:
+        return (a[:, :, None] * _stored(b)).sum(1)
     if _USE_ONEDNN and m * k * n >= ONEDNN_FROM:
         return torch.ops.rl_lightning.linear(a, b.T)
     if n < min(m, NARROW) and not a.is_contiguous():  # the gradient of a first layer's weights
@@ -66,22 +76,63 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
     return a @ b
 
 
-_REPLACEMENTS: dict[Any, Any] = {
-    aten.mm.default: _product,
-    aten.addmm.default: lambda bias, a, b: _product(a, b) + bias,
-}
+def _patches(x: Tensor, weight: Tensor, stride: list[int]) -> Tensor:
+    """(channels * kernel, batch * output pixels): a convolution is the weights times these."""
+    x = _stored(x)
+    windows = x.unfold(2, weight.shape[2], stride[0]).unfold(3, weight.shape[3], stride[1])
+    return windows.permute(1, 4, 5, 0, 2, 3).reshape(weight[0].numel(), -1)
+
+
+def _convolution(x: Tensor, weight: Tensor, bias: Tensor | None, stride: list[int], *_: Any) -> Any:
+    height = (x.shape[2] - weight.shape[2]) // stride[0] + 1
+    maps = weight.flatten(1) @ _patches(x, weight, stride)
+    maps = maps if bias is None else maps + bias[:, None]
+    return maps.view(len(weight), len(x), height, -1).transpose(0, 1).contiguous()
+
+
+def _convolution_backward(slope: Tensor, x: Tensor, weight: Tensor, *options: Any) -> Any:
+    rows = slope.transpose(0, 1).flatten(1)
+    return None, (rows @ _patches(x, weight, options[1]).T).view_as(weight), rows.sum(1)
+
+
+def _is_small_convolution(x: Any, weight: Any, _: Any, *options: Any) -> bool:
+    __, padding, dilation, transposed, ___, groups, *wanted = options
+    x, weight = x.meta["val"], weight.meta["val"]
+    is_plain = (padding, dilation, transposed, groups) == ([0, 0], [1, 1], False, 1)
+    is_first_layer = wanted in ([], [[False, True, True]])
+    small = x.ndim == 4 and x.numel() * weight[0, 0].numel() <= MOST_PATCHES
+    return is_plain and is_first_layer and small and _is_eligible(x)
+
+
+def _replacement(node: torch.fx.Node) -> Any:
+    match node.target:
+        case aten.mm.default if _is_eligible(node.meta["val"]):
+            return _product
+        case aten.addmm.default if _is_eligible(node.meta["val"]):
+            return lambda bias, a, b: _product(a, b) + bias
+        case aten.convolution.default if _is_small_convolution(*node.args):
+            return _convolution
+        case aten.convolution_backward.default if _is_small_convolution(*node.args[1:]):
+            return _convolution_backward
+    return None
 
 
 class ChooseProducts(CustomGraphPass):
     def __call__(self, graph: torch.fx.Graph) -> None:
         for node in list(graph.nodes):
-            if node.target in _REPLACEMENTS and not node.kwargs and _is_eligible(node.meta["val"]):
-                match: Any = CallFunctionVarArgs(node.target).match(node)
-                match.replace_by_example(_REPLACEMENTS[node.target], list(node.args))
+            if not node.kwargs and (replacement := _replacement(node)):
+                _replace(node, replacement)
+        MergeRepeats()(graph)
 
     def uuid(self) -> bytes:
         """Part of the key of Inductor's cache."""
         return Path(__file__).read_bytes() + bytes([_USE_ONEDNN])
+
+
+def _replace(node: torch.fx.Node, function: Any) -> None:
+    tensors = [argument for argument in node.args if isinstance(argument, torch.fx.Node)]
+    match: Any = CallFunctionVarArgs(node.target).match(node)
+    match.replace_by_example(lambda *given: function(*given, *node.args[len(given) :]), tensors)
 
 
 def _is_eligible(result: Tensor) -> bool:

@@ -27,7 +27,7 @@ from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import GradientConfig, NetworkConfig
 
 Network = TypeVar("Network", bound=nn.Module)
-_CPU, _FLOAT32 = torch.device("cpu"), np.dtype(np.float32)
+_CPU = torch.device("cpu")
 _ANSWERS = {True: lambda: True, False: lambda: False}
 
 
@@ -145,8 +145,8 @@ class NeuralAlgorithm(Algorithm):
     ) -> np.ndarray:
         """`function` of canonical observations: scaled, in eval mode, in float32, no gradient."""
         device, scale = self._device, self._modules["scaler"].forward  # type: ignore[union-attr]
-        if device == _CPU and obs.dtype == _FLOAT32:
-            scaled = scale(obs)
+        if device == _CPU:
+            scaled = scale(obs.astype(np.float32, copy=False))
             if not more and (output := self._shortcut([function], scaled)) is not None:
                 return output
             inputs = torch.from_numpy(scaled)

@@ -59,8 +59,12 @@ class DuelingNetwork(nn.Module):
 
     def forward(self, obs: Tensor) -> Tensor:
         features = self.trunk(obs)
-        advantage = self.advantage(features)  # (B, actions, ...)
-        return self.value(features) + advantage - advantage.mean(1, keepdim=True)
+        return dueling_q(self.value(features), self.advantage(features))
+
+
+def dueling_q(value: Any, advantage: Any) -> Any:
+    """Of tensors or arrays, (B, 1, ...) and (B, actions, ...)."""
+    return value + advantage - advantage.mean(1)[:, None]
 
 
 class Table(nn.Module):

@@ -1,13 +1,16 @@
 """A network of plain layers on a few rows, in NumPy, whose calls cost a fifth of torch's."""
 
+import functools
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
 from rl_lightning.networks.continuous import DeterministicActor, GaussianActor
-from rl_lightning.networks.discrete import Stream
+from rl_lightning.networks.discrete import DuelingNetwork, Stream, dueling_q
 from rl_lightning.networks.layers import Head
 from rl_lightning.networks.policies import (
     LOG_STD_RANGE,
@@ -65,6 +68,39 @@ def _linear(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
     return x.dot(matrix.T) + run.view(bias)
 
 
+def _convolution(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
+    weight, bias = layer["_parameters"]["weight"], layer["_parameters"]["bias"]
+    is_plain = (layer["padding"], layer["dilation"], layer["groups"]) == ((0, 0), (1, 1), 1)
+    if bias is None or not is_plain:
+        return None
+    filters = run.view(weight)
+    if x.size * filters[:, 0].size > MOST_PRODUCTS:
+        return None
+    patches, sides = _patches(x.shape[1:], layer["kernel_size"], layer["stride"])
+    maps = filters.reshape(len(filters), -1) @ x.reshape(len(x), -1).take(patches, 1)
+    return (maps + run.view(bias).T).reshape(len(x), -1, *sides)
+
+
+@functools.cache
+def _patches(shape: tuple[int, ...], kernel: Any, stride: Any) -> tuple[np.ndarray, Any]:
+    """Where in a flat image each window is, (channels * kernel, windows), and how they lie."""
+    windows = sliding_window_view(np.arange(math.prod(shape)).reshape(shape), kernel, (1, 2))  # type: ignore[call-overload]
+    windows = windows[:, :: stride[0], :: stride[1]].transpose(0, 3, 4, 1, 2)
+    return windows.reshape(-1, math.prod(windows.shape[3:])), windows.shape[3:]
+
+
+def _flatten(_: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
+    return x.reshape(len(x), -1) if (layer["start_dim"], layer["end_dim"]) == (1, -1) else None
+
+
+def _dueling(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
+    trunk, *streams = (layer["_modules"][name] for name in ("trunk", "value", "advantage"))
+    if (features := run([trunk], x)) is None:
+        return None
+    value, advantage = (run([stream], features) for stream in streams)
+    return None if value is None or advantage is None else dueling_q(value, advantage)
+
+
 def _batch_norm(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
     if not (layer["affine"] and layer["track_running_stats"]):
         return None
@@ -88,6 +124,9 @@ _RULES: dict[type, Callable[[Shortcut, Layer, np.ndarray], np.ndarray | None]] =
     **dict.fromkeys((nn.Linear, Head, Orthogonal, OrthogonalHead), _linear),
     **dict.fromkeys((nn.BatchNorm1d, BatchRenorm), _batch_norm),
     Stream: _stream,
+    DuelingNetwork: _dueling,
+    nn.Conv2d: _convolution,
+    nn.Flatten: _flatten,
     FreeSpread: _free_spread,
     OutputSpread: _output_spread,
     nn.ReLU: lambda _, __, x: np.maximum(x, _ZERO),

@@ -106,7 +106,7 @@ SWITCHES = {
 OTHERS = {
     "rainbow": _like("dqn-small", algo="rainbow"),
     "naf": _like("td3-small", algo="naf"),
-    "td7": _like("td3-small", algo="td7", checkpoints=False),
+    "td7": _like("td3-small", algo="td7", policy_checkpoints=False),
     "ppo-penalty": _like("ppo-small", algo="ppo-penalty"),
     "q-actor-critic": _like("a2c", algo="q-actor-critic"),
     **{algo: Cell(algo, "Taxi-v4", peers=("NumPy",)) for algo in TABLES[:2]},

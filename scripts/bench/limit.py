@@ -104,14 +104,14 @@ def env_stepper(cell: Cell):
 @torch.no_grad()
 def serve(cell: Cell, census: Census) -> None:
     thread_counts = sorted({1, torch.get_num_threads()})
-    work = [(cell.unit, env_stepper(cell), 1, 0.1)]
+    work = [(cell.unit, env_stepper(cell), 1, 0.03)]
     for kind, count in census.counts.items():
         tried = [(call, n) for call in ways(*census.examples[kind]) for n in thread_counts]
         best = min(tried, key=lambda way: seconds_each(*way, 0.005))
-        work.append((count, *best, 0.02))
+        work.append((count, *best, 0.01))
     while True:
         steps = next_turn()
-        per_unit = sum(count * seconds_each(*how) for count, *how in work)
+        per_unit = sum(n * min(seconds_each(*how) for _ in range(3)) for n, *how in work)
         report(per_unit * steps / cell.unit, steps, None)
 
 

@@ -10,6 +10,8 @@ from cells import CELLS, MAIN, Cell
 from processes import HERE, Process, header, ratios, row
 
 TURN_SECONDS = 1.0
+LIBRARIES = {"LD_LIBRARY_PATH": f"{sys.prefix}/lib:{sys.base_prefix}/lib"}
+"""RLtools links to MKL and to Python."""
 
 
 def start(name: str, cell: Cell, options: argparse.Namespace) -> dict[tuple[str, int], Process]:
@@ -17,8 +19,8 @@ def start(name: str, cell: Cell, options: argparse.Namespace) -> dict[tuple[str,
     for peer in filter(options.peers.__contains__, cell.peers):
         script = HERE / ("peer.py" if peer.startswith("SB") else "bare.py")
         for count in options.threads if peer != "NumPy" else [1]:
-            threads = {"MKL_NUM_THREADS": str(count)} if peer == "RLtools" else {}
-            runners[peer, count] = Process(script, peer, name, count, options.device, **threads)
+            variables = {"MKL_NUM_THREADS": str(count), **LIBRARIES} if peer == "RLtools" else {}
+            runners[peer, count] = Process(script, peer, name, count, options.device, **variables)
             if peer == "RLtools":  # its builds share a folder
                 runners[peer, count].begin_turn(1), runners[peer, count].end_turn()
     return runners
@@ -62,7 +64,9 @@ def table(names: list[str], options: argparse.Namespace) -> None:
         ours, entries = sides["Ours"][1], []
         for peer in peers:
             count, theirs = sides.get(peer, (0, []))
-            entries += [f"{median(theirs):,.0f} ({count})", ratios(ours, theirs)] if theirs else 2 * [""]
+            entries += (
+                [f"{median(theirs):,.0f} ({count})", ratios(ours, theirs)] if theirs else 2 * [""]
+            )
         if limit:
             entries.append(ratios(sides["Limit"][1], ours, 2) if "Limit" in sides else "")
         row(name, f"{median(ours):,.0f}", *entries)
