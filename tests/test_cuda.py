@@ -4,6 +4,8 @@ import pytest
 import pytorch_lightning as pl
 import torch
 from helpers import (
+    ROUNDING,
+    SHORT,
     assert_same_weights,
     each_algorithm,
     fit,
@@ -13,7 +15,7 @@ from helpers import (
     tiny,
 )
 
-from rl_lightning import A3C, TD3, train
+from rl_lightning import A3C, DQN, PPO, SAC, TD3, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -43,3 +45,17 @@ def test_resumes_exactly(precision):
     options = {"accelerator": "gpu", "precision": precision}
     resumed = fit_with_a_break(lambda: tiny(TD3), 150, **options)
     assert_same_weights(resumed, fit(tiny(TD3), **options))
+
+
+@pytest.mark.parametrize(
+    ("cls", "settings"),
+    [(TD3, {}), (SAC, {"buffer_on_device": True}), (DQN, {"prioritized": True}), (PPO, {})],
+)
+def test_a_cuda_graph_matches_eager(cls, settings, capsys):
+    eager, compiled = (
+        fit(tiny(cls, compile=compile, **SHORT, **settings), accelerator="gpu")
+        for compile in (False, True)
+    )
+    assert compiled.compiled
+    assert "without a CUDA graph" not in capsys.readouterr().err
+    assert_same_weights(eager, compiled, ROUNDING)

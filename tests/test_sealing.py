@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import gymnasium as gym
 import pytest
 from cautious_td3 import CautiousTD3
-from helpers import ROUNDING, SHORT, assert_same_weights, both_ways, each_algorithm, fit, tiny
 from held_noise_td3 import HeldNoiseTD3
+from helpers import ROUNDING, SHORT, assert_same_weights, both_ways, each_algorithm, fit, tiny
 from torch import nn
 
 from rl_lightning import DDPG, TD3

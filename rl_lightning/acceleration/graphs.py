@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 
+from rl_lightning.acceleration.recording import Recorded
+
 _INDUCTOR = {
     "fallback_random": True,  # the same noise as an eager run
     "size_asserts": False,  # Dynamo's guards have checked the shapes
@@ -48,6 +50,7 @@ class Graphs:
         self._private, self._is_private = re.compile(private), True
         self._names = self.code.co_varnames[: self.code.co_argcount]
         self._guards: Any = None
+        self._rewrite: Any = None
         copy = types.FunctionType(self.code, self._globals)
         self._dynamo = torch.compile(copy, backend=self._backend, fullgraph=True, dynamic=False)
 
@@ -74,7 +77,8 @@ class Graphs:
             or self._private.match(guard.name) is not None
             for guard in guards
         )
-        return _inductor(graph, inputs, self.device)
+        compiled = _inductor(graph, inputs, self.device)
+        return Recorded(compiled) if self.device.type == "cuda" else compiled
 
 
 def _inductor(graph: torch.fx.GraphModule, inputs: list[Any], device: torch.device) -> Any:

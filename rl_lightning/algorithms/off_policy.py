@@ -16,6 +16,7 @@ from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience, OfflineExperience, ReplayExperience
 from rl_lightning.data.frames import FrameStore
 from rl_lightning.data.memory import check_fits, check_priorities_fit
+from rl_lightning.data.mirror import Mirror
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.errors import InputError
@@ -36,6 +37,8 @@ class OffPolicyConfig(NetworkConfig):
     """Transitions per update."""
     buffer_size: PositiveCount = 1_000_000
     """Transitions that replay keeps."""
+    buffer_on_device: bool = False
+    """Keep a copy of replay on the GPU, and gather batches there. Not for images."""
     warmup_steps: Count = 1_000
     """Env steps of uniformly random actions before the first update."""
     prefill: str | None = None
@@ -72,6 +75,8 @@ class OffPolicy(NeuralAlgorithm):
     def build_experience(self, collector: Collector) -> Experience:
         config, spec, frames = self.config, self.obs_spec, None
         if spec.has_images:
+            if config.buffer_on_device:
+                raise InputError("buffer_on_device does not take images, which stay on the host.")
             frames = FrameStore(spec, config.buffer_size, config.num_envs, config.n_step)
         rng = seeding.generator(config.seed, "replay")
         self.buffer: ReplayBuffer
@@ -106,6 +111,11 @@ class OffPolicy(NeuralAlgorithm):
         if isinstance(self.experience, ReplayExperience) and not self.config.offline:
             transitions = min(self.config.buffer_size, self.config.steps)
             check_fits(transitions, self.obs_spec, self.action_spec)
+
+    def open_envs(self) -> None:
+        super().open_envs()
+        if isinstance(self.experience, ReplayExperience):
+            self.buffer.mirror = Mirror(self.device) if self.config.buffer_on_device else None
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         self.scaler.observe(obs)

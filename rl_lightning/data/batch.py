@@ -54,6 +54,7 @@ class Batch:
         return [parts.map(itemgetter(index)) for index in range(len(parts.reward))]
 
     def to(self, device: torch.device, non_blocking: bool = False) -> Self:
+        non_blocking |= torch.device(device).type == "cuda"  # which reads the host's copy at once
         return self.map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
 

@@ -7,6 +7,7 @@ import torch
 
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.frames import FrameStore
+from rl_lightning.data.mirror import Mirror
 from rl_lightning.data.n_step import Transition
 from rl_lightning.errors import TrainingError
 
@@ -33,6 +34,7 @@ class ReplayBuffer:
         """Of the arrays. A run that will not fill the buffer can start with fewer."""
         self.columns: dict[str, np.ndarray] = {}
         self.extras: dict[str, np.ndarray] = {}
+        self.mirror: Mirror | None = None
         self._ones = torch.ones(0)
 
     def __len__(self) -> int:
@@ -95,11 +97,16 @@ class ReplayBuffer:
         return self.gather(slots, self._ones)
 
     def gather(self, slots: np.ndarray, weight: torch.Tensor) -> Batch:
-        rows = [column.take(slots, 0) for column in self.columns.values()]
-        if self.frames is not None:
-            rows[0], rows[-1] = self.frames.stack(rows[0]), self.frames.stack(rows[-1])
-        obs, action, reward, discount, next_obs = map(torch.from_numpy, rows)
-        extras = {name: torch.from_numpy(c.take(slots, 0)) for name, c in self.extras.items()}
+        arrays = [*self.columns.values(), *self.extras.values()]
+        if self.mirror is not None:
+            tensors = self.mirror.gather(arrays, self.added, slots)
+        else:
+            rows = [array.take(slots, 0) for array in arrays]
+            if self.frames is not None:
+                rows[0], rows[4] = self.frames.stack(rows[0]), self.frames.stack(rows[4])
+            tensors = [*map(torch.from_numpy, rows)]
+        obs, action, reward, discount, next_obs, *rest = tensors
+        extras = dict(zip(self.extras, rest, strict=True)) if rest else {}
         return Batch(obs, action, reward, discount, next_obs, weight, extras)
 
     def state_dict(self) -> dict[str, Any]:

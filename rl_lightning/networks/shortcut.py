@@ -84,7 +84,7 @@ def _convolution(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | Non
 @functools.cache
 def _patches(shape: tuple[int, ...], kernel: Any, stride: Any) -> tuple[np.ndarray, Any]:
     """Where in a flat image each window is, (channels * kernel, windows), and how they lie."""
-    windows = sliding_window_view(np.arange(math.prod(shape)).reshape(shape), kernel, (1, 2))  # type: ignore[call-overload]
+    windows = sliding_window_view(np.arange(math.prod(shape)).reshape(shape), kernel, (1, 2))
     windows = windows[:, :: stride[0], :: stride[1]].transpose(0, 3, 4, 1, 2)
     return windows.reshape(-1, math.prod(windows.shape[3:])), windows.shape[3:]
 

@@ -30,7 +30,7 @@ Classes = Annotated[list[Any], BeforeValidator(_as_list)]
 CHANGEABLE_ON_RESUME = frozenset({
     "steps", "eval_every", "eval_episodes", "eval_max_steps", "log_every", "checkpoint_every",
     "compile", "threads", "max_grad_norm", "batch_size", "train_every", "updates_per_train",
-    "subprocess_envs",
+    "subprocess_envs", "buffer_on_device",
 })  # fmt: skip
 """With those that take a schedule. The others shaped the saved networks or the saved data."""
 

@@ -103,6 +103,8 @@ def env_stepper(cell: Cell):
 
 @torch.no_grad()
 def serve(cell: Cell, census: Census) -> None:
+    report(0, next_turn(), None)  # the others warm up meanwhile
+    steps = next_turn()
     thread_counts = sorted({1, torch.get_num_threads()})
     work = [(cell.unit, env_stepper(cell), 1, 0.03)]
     for kind, count in census.counts.items():
@@ -110,9 +112,9 @@ def serve(cell: Cell, census: Census) -> None:
         best = min(tried, key=lambda way: seconds_each(*way, 0.005))
         work.append((count, *best, 0.01))
     while True:
-        steps = next_turn()
         per_unit = sum(n * min(seconds_each(*how) for _ in range(3)) for n, *how in work)
         report(per_unit * steps / cell.unit, steps, None)
+        steps = next_turn()
 
 
 if __name__ == "__main__":
