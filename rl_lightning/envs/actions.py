@@ -34,9 +34,12 @@ class BoxActions:
         self.spec = ActionSpec("continuous" if bounded.all() else "unbounded", self.low.size)
 
     def decode(self, action: np.ndarray) -> np.ndarray:
+        return self.in_own_units(action).reshape(self.shape)
+
+    def in_own_units(self, action: np.ndarray) -> np.ndarray:
         scaled = self.centre + self.radius * np.asarray(action, float)
         scaled = np.minimum(np.maximum(scaled, self.low), self.high)
-        return (scaled.round() if self.whole else scaled).astype(self.dtype).reshape(self.shape)
+        return (scaled.round() if self.whole else scaled).astype(self.dtype)
 
     def encode(self, action: Any) -> np.ndarray:
         return (np.ravel(action) - self.centre) / np.where(self.radius > 0, self.radius, 1)
@@ -92,6 +95,15 @@ class MultiDiscreteActions:
 
     def encode(self, action: Any) -> np.ndarray:
         return (np.asarray(action, np.int64) - self.start).ravel()
+
+
+def decode_batch(actions: Actions, batch: np.ndarray) -> np.ndarray:
+    match actions:
+        case BoxActions():
+            return actions.in_own_units(batch).reshape(len(batch), *actions.shape)
+        case DiscreteActions():
+            return batch + actions.start
+    return np.stack([actions.decode(action) for action in batch])
 
 
 def actions_for(space: spaces.Space, bins: int | None = None) -> Actions:

@@ -28,13 +28,13 @@ class VectorObservations:
 
     def __init__(self, space: spaces.Space) -> None:
         self.space = space
-        self._is_box = isinstance(space, spaces.Box)
-        self.spec = ObservationSpec((spaces.flatdim(space),), has_units=self._is_box)
+        self.is_box = isinstance(space, spaces.Box)
+        self.spec = ObservationSpec((spaces.flatdim(space),), has_units=self.is_box)
 
     def encode(self, obs: Any) -> np.ndarray:
-        if not self._is_box and not self.space.contains(np.asarray(obs).astype(self.space.dtype)):
+        if not self.is_box and not self.space.contains(np.asarray(obs).astype(self.space.dtype)):
             raise InputError(f"The observation {obs!r} is not in {self.space}.")
-        flat = np.array(obs if self._is_box else spaces.flatten(self.space, obs), np.float32)
+        flat = np.array(obs if self.is_box else spaces.flatten(self.space, obs), np.float32)
         return flat if flat.shape == self.spec.shape else self._reshaped(flat)
 
     def _reshaped(self, obs: np.ndarray) -> np.ndarray:
@@ -133,7 +133,13 @@ def _height_axis(space: spaces.Box, shape: tuple[int, ...]) -> int | None:
     return axis if min(shape[axis : axis + 2]) >= SMALLEST_IMAGE_SIDE else None
 
 
-def split_batch(space: spaces.Space, obs: Any) -> list[Any] | None:
+def encode_batch(observations: Observations, batch: Any) -> np.ndarray:
+    if isinstance(observations, VectorObservations) and observations.is_box:
+        return np.array(batch, np.float32).reshape(len(batch), -1)
+    return np.array([observations.encode(one) for one in batch])
+
+
+def split_batch(space: spaces.Space, obs: Any) -> Any:
     """The observations in a batch, or None if `obs` is a single one.
 
     A batch is shaped as a vector env gives it, or is a list of observations.
@@ -148,4 +154,4 @@ def split_batch(space: spaces.Space, obs: Any) -> list[Any] | None:
         raise InputError(
             f"Expected an observation of shape {leaf.shape} or a batch of them, not shape {shape}."
         )
-    return list(obs if leaf is space else iterate(batch_space(space, shape[0]), obs))
+    return obs if leaf is space else list(iterate(batch_space(space, shape[0]), obs))

@@ -9,10 +9,10 @@ import gymnasium as gym
 import numpy as np
 
 from rl_lightning.envs import masks, spaces
-from rl_lightning.envs.actions import actions_for
+from rl_lightning.envs.actions import actions_for, decode_batch
 from rl_lightning.envs.counting import IndexObservations, is_countable
 from rl_lightning.envs.make import EnvSource, make_envs
-from rl_lightning.envs.observations import Observations, observations_for, split_batch
+from rl_lightning.envs.observations import Observations, encode_batch, observations_for, split_batch
 from rl_lightning.envs.vector import VectorCopy, clone
 from rl_lightning.envs.wrappers import notice_unsaved_state
 from rl_lightning.errors import InputError
@@ -126,13 +126,18 @@ class Task:
     def predict(self, policy: Callable[..., np.ndarray], obs: Any, mask: Any = None) -> Any:
         """Apply a policy on canonical batches to one raw observation, or to a batch of them."""
         batch = split_batch(self.observation_space, obs)
-        if batch == []:
+        count = None if batch is None else len(batch)
+        if count == 0:
             raise InputError("predict was given a batch of no observations.")
-        inputs = [np.array([self.observations.encode(one) for one in batch or [obs]])]
+        inputs = [encode_batch(self.observations, [obs] if batch is None else batch)]
         if mask is not None:
-            inputs.append(masks.for_batch(mask, self.actions.spec, len(batch) if batch else None))
-        actions = [self.actions.decode(action) for action in policy(*inputs)]
-        return actions[0] if batch is None else np.stack(actions)
+            inputs.append(masks.for_batch(mask, self.actions.spec, count))
+        actions = policy(*inputs)
+        return (
+            self.actions.decode(actions[0])
+            if batch is None
+            else decode_batch(self.actions, actions)
+        )
 
 
 def _describe(env: gym.Env) -> dict[str, Any]:
