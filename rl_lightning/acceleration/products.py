@@ -29,6 +29,11 @@ NARROW = 32
 """With fewer columns than this, MKL is up to five times faster on the transposed product."""
 _USE_ONEDNN = torch.backends.mkldnn.is_available() and get_cpu_capability() == "AVX512"
 """With narrower vectors, MKL is the faster by about a sixth."""
+_HAS_BFLOAT16 = (
+    torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+)
+_DTYPES = (torch.float32,) if _HAS_BFLOAT16 else (torch.float32, torch.bfloat16)
+"""A CPU without bfloat16 is ten times faster in float32, which is what the sums are in anyway."""
 aten = torch.ops.aten
 
 
@@ -63,6 +68,8 @@ def _stored(x: Tensor) -> Tensor:
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
     (m, k), n = a.shape, b.shape[1]
+    if a.dtype == torch.bfloat16:
+        return _product(a.float(), b.float()).bfloat16()
     if k == 1:
         return a * b
     if m == 1 or n == 1:
@@ -101,7 +108,7 @@ def _is_small_convolution(x: Any, weight: Any, _: Any, *options: Any) -> bool:
     is_plain = (padding, dilation, transposed, groups) == ([0, 0], [1, 1], False, 1)
     is_first_layer = wanted in ([], [[False, True, True]])
     small = x.ndim == 4 and x.numel() * weight[0, 0].numel() <= MOST_PATCHES
-    return is_plain and is_first_layer and small and _is_eligible(x)
+    return is_plain and is_first_layer and small and _is_eligible(x) and x.dtype == torch.float32
 
 
 def _replacement(node: torch.fx.Node) -> Any:
@@ -126,7 +133,7 @@ class ChooseProducts(CustomGraphPass):
 
     def uuid(self) -> bytes:
         """Part of the key of Inductor's cache."""
-        return Path(__file__).read_bytes() + bytes([_USE_ONEDNN])
+        return Path(__file__).read_bytes() + bytes([_USE_ONEDNN, _HAS_BFLOAT16])
 
 
 def _replace(node: torch.fx.Node, function: Any) -> None:
@@ -136,4 +143,4 @@ def _replace(node: torch.fx.Node, function: Any) -> None:
 
 
 def _is_eligible(result: Tensor) -> bool:
-    return result.device.type == "cpu" and result.dtype == torch.float32
+    return result.device.type == "cpu" and result.dtype in _DTYPES

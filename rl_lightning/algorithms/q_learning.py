@@ -48,17 +48,18 @@ class QLearning(Algorithm):
         if self.config.double and self.exploration.rng.random() < 0.5:
             q, other = other, q
         target = batch.reward + batch.discount * self.next_value(batch, q, other)
-        q[batch.obs, batch.action] += self.now("lr") * (target - q[batch.obs, batch.action])
+        old = q.item(batch.obs, batch.action)
+        q[batch.obs, batch.action] = old + self.now("lr") * (target - old)
 
     def next_value(self, batch: Transition, q: np.ndarray, other: np.ndarray) -> float:
         """Q_other(s', argmax_a Q(s', a)). With one table, `other` is `q`: the maximum."""
-        allowed = self.next_choices(batch)
-        return float(other[allowed][q[allowed].argmax()])
+        choices = self.next_row(batch, q)
+        return float((choices if other is q else self.next_row(batch, other))[choices.argmax()])
 
-    def next_choices(self, batch: Transition) -> Any:
-        """The index into a table of the actions that s' allows."""
+    def next_row(self, batch: Transition, q: np.ndarray) -> np.ndarray:
+        """Q(s', a) for the actions that s' allows."""
         mask = batch.extras.get("next_action_mask")
-        return batch.next_obs if mask is None else (batch.next_obs, mask)
+        return q[batch.next_obs] if mask is None else q[batch.next_obs][mask]
 
     def values(self, obs: Any = slice(None)) -> np.ndarray:
         """The rows of Q for these states, or all of it. With two tables, their mean."""

@@ -23,8 +23,8 @@ class Sarsa(ChoosesAhead, QLearning):
     def next_value(self, batch: Transition, q: np.ndarray, other: np.ndarray) -> float:
         """Q(s', a') for the action that is taken next, or sum_a pi(a | s') Q(s', a)."""
         if self.config.expected:
-            allowed = self.next_choices(batch)
-            return float(self.exploration.probabilities(q[allowed]) @ other[allowed])
+            policy = self.exploration.probabilities(self.next_row(batch, q))
+            return float(policy @ self.next_row(batch, other))
         return float(other[batch.next_obs, batch.extras["next_action"]])
 
     def behave(self, obs: np.ndarray, mask: np.ndarray | None) -> Any:

@@ -19,11 +19,13 @@ def apply_to(space: spaces.Space, config: EnvConfig) -> bool:
 def encode(mask: Any, spec: ActionSpec, may_be_empty: bool = False) -> np.ndarray:
     """Where `may_be_empty`, a mask that allows nothing stands for one that allows everything."""
     choices = spec.choices or (spec.size,)
-    flat = (np.concatenate(mask, axis=None) if spec.choices else np.ravel(mask)) != 0
+    flat = (np.concatenate(mask, axis=None) if spec.choices else np.asarray(mask).ravel()).astype(
+        bool
+    )
     if len(flat) != sum(choices):
         raise InputError(f"An action mask should have {sum(choices)} entries, not {len(flat)}.")
     for part in np.split(flat, np.cumsum(choices[:-1])) if spec.choices else [flat]:
-        if not part.any():
+        if True not in part.tolist():  # quicker than `any`
             if not may_be_empty:
                 raise InputError("An action mask allows no action, though the episode goes on.")
             part[:] = True

@@ -24,9 +24,12 @@ class Choice(Exploration):
     def choose_each(self, rows: Iterable[np.ndarray], mask: np.ndarray | None) -> list[int]:
         """An action for each state. The methods above see only the allowed actions."""
         if mask is None:
-            return [self.choose(q) for q in rows]
-        pairs = zip(rows, map(np.flatnonzero, mask), strict=True)
-        return [int(allowed[self.choose(q[allowed])]) for q, allowed in pairs]
+            return [*map(self.choose, rows)]
+        actions = []
+        for env, q in enumerate(rows):
+            [allowed] = mask[env].nonzero()
+            actions.append(allowed.item(self.choose(q[allowed])))
+        return actions
 
 
 class EpsilonGreedy(Choice):

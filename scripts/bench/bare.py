@@ -25,13 +25,19 @@ def rltools_step(cell: Cell):
 def table_steps(cell: Cell):
     env, rng = gym.make(cell.env), np.random.default_rng(0)
     q = np.zeros((env.observation_space.n, env.action_space.n))
-    state = env.reset(seed=0)[0]
+    state, info = env.reset(seed=0)
     while True:
-        action = rng.integers(q.shape[1]) if rng.random() < 0.1 else q[state].argmax()
-        after, reward, terminated, truncated, _ = env.step(action)
-        target = reward + 0.99 * (not terminated) * q[after].max()
+        row, allowed = q[state], range(q.shape[1])
+        if "action_mask" in info:
+            allowed = np.flatnonzero(info["action_mask"])
+            row = row[allowed]
+        action = allowed[rng.integers(len(row)) if rng.random() < 0.1 else row.argmax()]
+        after, reward, terminated, truncated, info = env.step(action)
+        ahead = q[after][info["action_mask"] != 0] if "action_mask" in info else q[after]
+        target = reward + 0.99 * (not terminated) * ahead.max()
         q[state, action] += 0.1 * (target - q[state, action])
-        yield (state := env.reset()[0] if terminated or truncated else after)
+        state, info = env.reset() if terminated or truncated else (after, info)
+        yield
 
 
 def main(peer: str, name: str, *_: str) -> None:

@@ -52,7 +52,7 @@ class Cell:
         return own | {"updates_per_train": 1} | self.switches
 
 
-TABLES = ("q-learning", "sarsa", "td-prediction", "mc-prediction")
+TABLES = ("q-learning", "sarsa")
 LARGE, SB3 = (256, 256), ("SB3",)
 FIRST_EIGHT = {
     "td3-small": Cell("td3", PENDULUM),
@@ -109,7 +109,9 @@ OTHERS = {
     "td7": _like("td3-small", algo="td7", policy_checkpoints=False),
     "ppo-penalty": _like("ppo-small", algo="ppo-penalty"),
     "q-actor-critic": _like("a2c", algo="q-actor-critic"),
-    **{algo: Cell(algo, "Taxi-v4", peers=("NumPy",)) for algo in TABLES[:2]},
+    "q-learning": Cell("q-learning", "CliffWalking-v1", peers=("NumPy",)),
+    "q-learning-masks": Cell("q-learning", "Taxi-v4", peers=("NumPy",)),
+    "sarsa": Cell("sarsa", "CliffWalking-v1", peers=("NumPy",)),
 }
 GROUPS = {"main": MAIN, "sizes": SIZES, "switches": SWITCHES, "others": OTHERS}
 CELLS = {name: cell for group in GROUPS.values() for name, cell in group.items()}
