@@ -18,7 +18,7 @@ from rl_lightning.networks.shortcut import Shortcut
         (SAC, None, {}),
         (CrossQ, None, {}),
         (DQN, None, {"dueling": True}),
-        (DQN, None, {"dueling": True, "categorical": True}),
+        (DQN, None, {"dueling": True, "categorical": True, "noisy": True}),
         (DQN, "MinAtar/Breakout-v1", {}),
         (PPO, "Pendulum-v1", {}),
         (PPO, "Pendulum-v1", {"spread": "network", "log_std_init": 1.99}),
@@ -31,6 +31,11 @@ def test_our_networks_act_in_numpy(cls, env, settings):
         obs = torch.randn(rows, *model.obs_spec.shape)
         output = torch.from_numpy(Shortcut()([network], obs.numpy()))
         torch.testing.assert_close(output, network(obs).detach())
+
+
+def test_the_mean_of_a_distribution_is_the_same_for_an_array():
+    returns, logits = DQN(categorical=True, v_min=-3, v_max=7).returns, 50 * torch.randn(4, 2, 51)
+    assert returns.mean(logits.numpy()) == pytest.approx(returns.mean(logits).numpy(), abs=1e-5)
 
 
 def test_a_convolution_with_uneven_kernel_and_stride():

@@ -2,13 +2,16 @@
 
 import torch
 
-UPDATES_WORTH_COMPILING = 10_000
+GAIN_WORTH_COMPILING = 40_000
+"""In updates of one tensor, each of which is about 0.1 ms sooner compiled. It is what compiling
+costs with a warm cache, as in every run but the first of its kind."""
+WORK_THAT_DOUBLES_THE_GAIN = 200_000_000
 WORK_WORTH_A_THREAD = 15_000_000
-"""In trained parameters times samples per update."""
+"""Work is trained parameters times samples per update."""
 
 
-def should_compile(planned_updates: int, device: torch.device) -> bool:
-    return device.type == "cpu" and planned_updates >= UPDATES_WORTH_COMPILING
+def updates_worth_compiling(tensors: int, work: int) -> float:
+    return GAIN_WORTH_COMPILING / max(tensors, 1) / (1 + work / WORK_THAT_DOUBLES_THE_GAIN)
 
 
 def thread_count(work: int) -> int:

@@ -125,7 +125,7 @@ class DQN(OffPolicy):
         return masked(self.q(obs), mask).argmax(1)
 
     def explore(self, obs: np.ndarray, mask: np.ndarray | None = None) -> Any:
-        values = self.infer(self.returns.means_of(self.critic), obs)
+        values = self.returns.mean(self.infer(self.critic, obs))
         return self.exploration.choose_each(values, mask)
 
     def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:

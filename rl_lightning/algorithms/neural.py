@@ -217,13 +217,20 @@ class NeuralAlgorithm(Algorithm):
     def auto_choices(self, device: torch.device) -> dict[str, Any]:
         if not self.uses_tensors:
             return super().auto_choices(device)
-        trained = sum(p.numel() for p in self.parameters() if p.requires_grad)
-        samples = getattr(self.config, "batch_size", 1) or getattr(self.config, "rollout_steps", 1)
-        worth_it = planning.should_compile(self.experience.planned_updates(), device)
+        tensors, work = self.update_size()
+        is_long = self.experience.planned_updates() >= planning.updates_worth_compiling(
+            tensors, work
+        )
         return {
-            "compile": worth_it and ranks.count == 1,
-            "threads": planning.thread_count(trained * samples),
+            "compile": is_long and device.type == "cpu" and ranks.count == 1,
+            "threads": planning.thread_count(work),
         }
+
+    def update_size(self) -> tuple[int, int]:
+        """How many tensors are trained, and their entries times the samples of an update."""
+        sizes = [p.numel() for p in self.parameters() if p.requires_grad]
+        samples = getattr(self.config, "batch_size", 1) or getattr(self.config, "rollout_steps", 1)
+        return len(sizes), sum(sizes) * samples
 
     def configure_optimizers(self) -> Any:
         return self.named_optimizers.all() or None

@@ -3,9 +3,10 @@
 Both classes answer the same questions, so that DQN need not ask which one it has.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -31,11 +32,8 @@ class MeanReturn(nn.Module):
     def observe(self, steps: Sequence[Step]) -> None:
         pass
 
-    def mean(self, output: Tensor) -> Tensor:
+    def mean(self, output: Any) -> Any:
         return output
-
-    def means_of(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
-        return network
 
     def target(self, reward: Tensor, discount: Tensor, next_output: Tensor) -> Tensor:
         return bootstrap(reward, discount, next_output)
@@ -94,11 +92,12 @@ class CategoricalReturn(nn.Module):
         high = high + margin if self.v_max is None else self.v_max
         self.atoms.copy_(torch.linspace(low, high, len(self.atoms)))
 
-    def mean(self, output: Tensor) -> Tensor:
+    def mean(self, output: Any) -> Any:
+        """Of a tensor, or in acting of an array."""
+        if isinstance(output, np.ndarray):
+            odds = np.exp(output - output.max(-1, keepdims=True))
+            return odds @ self.atoms.numpy(force=True) / odds.sum(-1)
         return (output.softmax(-1) * self.atoms).sum(-1)
-
-    def means_of(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
-        return lambda obs: self.mean(network(obs))
 
     def target(self, reward: Tensor, discount: Tensor, next_output: Tensor) -> Tensor:
         """Probabilities, (B, atoms)."""

@@ -12,6 +12,7 @@ from torch import nn
 from rl_lightning.networks.continuous import DeterministicActor, GaussianActor
 from rl_lightning.networks.discrete import DuelingNetwork, Stream, dueling_q
 from rl_lightning.networks.layers import Head
+from rl_lightning.networks.noisy import NoisyHead, NoisyLinear
 from rl_lightning.networks.policies import (
     LOG_STD_RANGE,
     FreeSpread,
@@ -66,6 +67,14 @@ def _linear(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
     if bias is None or len(x) * (matrix := run.view(weight)).size > MOST_PRODUCTS:
         return None
     return x.dot(matrix.T) + run.view(bias)
+
+
+def _noisy(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
+    if (mean := _linear(run, layer, x)) is None or not layer["use_noise"]:
+        return mean
+    weight, bias = (run.view(layer["_parameters"][n]) for n in ("weight_sigma", "bias_sigma"))
+    noise, inputs = run.view(layer["_buffers"]["noise"]), x.shape[1]
+    return mean + ((x * noise[:, :inputs]).dot(weight.T) + bias) * noise[:, inputs:]
 
 
 def _convolution(run: Shortcut, layer: Layer, x: np.ndarray) -> np.ndarray | None:
@@ -123,6 +132,7 @@ _RULES: dict[type, Callable[[Shortcut, Layer, np.ndarray], np.ndarray | None]] =
     **dict.fromkeys((nn.Sequential, DeterministicActor, GaussianActor), _chain),
     **dict.fromkeys((nn.Linear, Head, Orthogonal, OrthogonalHead), _linear),
     **dict.fromkeys((nn.BatchNorm1d, BatchRenorm), _batch_norm),
+    **dict.fromkeys((NoisyLinear, NoisyHead), _noisy),
     Stream: _stream,
     DuelingNetwork: _dueling,
     nn.Conv2d: _convolution,

@@ -55,20 +55,24 @@ def table(names: list[str], options: argparse.Namespace) -> None:
 
 
 def auto(names: list[str]) -> None:
-    """Either side of where `compile: auto` changes its mind."""
-    from rl_lightning.acceleration.planning import UPDATES_WORTH_COMPILING
+    """Where `compile: auto` changes its mind, and so loses the most."""
+    from ours import build
+
+    from rl_lightning.acceleration.planning import updates_worth_compiling
 
     header("Cell", "Updates", "Eager, s", "Compiled, warm", "Compiled, cold")
     for name in names:
         cell = CELLS[name]
-        per_update = cell.batch_size / cell.rollout[1] if cell.rollout else 1
-        steps = round(UPDATES_WORTH_COMPILING * per_update) + cell.warmup_steps * (not cell.rollout)
+        updates = round(updates_worth_compiling(*build(cell)[0].update_size()))
+        steps = updates * cell.batch_size // cell.rollout[1] if cell.rollout else updates
+        steps += 0 if cell.rollout else cell.warmup_steps
         with tempfile.TemporaryDirectory() as cache:
-            cold, eager, warm = (
-                f"{fit(name, cache, steps=steps, compile=choice).seconds:.1f}"
-                for choice in (True, False, True)
+            cold, *turns = (
+                fit(name, cache, steps=steps, compile=choice).seconds
+                for choice in (True, False, True, True, False)
             )
-        row(name, f"{UPDATES_WORTH_COMPILING:,}", eager, warm, cold)
+        eager, warm = (turns[0] + turns[3]) / 2, (turns[1] + turns[2]) / 2
+        row(name, f"{updates:,}", *(f"{seconds:.1f}" for seconds in (eager, warm, cold)))
 
 
 def study() -> None:
