@@ -43,6 +43,11 @@ def each_algorithm(condition=lambda cls: True):
     return pytest.mark.parametrize("cls", chosen.values(), ids=chosen)
 
 
+def slow(*values):
+    """A case of a parametrised test that only `-m slow` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def tiny_settings(cls, **settings):
     small = {k: v for k, v in TINY.items() if k in declared_types(cls.Config)}
     if issubclass(cls, OnPolicy):

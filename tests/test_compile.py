@@ -15,6 +15,7 @@ from helpers import (
     flags,
     run,
     same_weights,
+    slow,
     tiny,
 )
 from torch import nn
@@ -173,9 +174,7 @@ def test_without_a_compiler_the_run_goes_on(tmp_path):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize(
-    "precision", ["32-true", pytest.param("bf16-mixed", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("precision", ["32-true", slow("bf16-mixed")])
 def test_a_compiled_run_resumes_exactly(precision):
     def make():
         return tiny(TD3, compile=True)

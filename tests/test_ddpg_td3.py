@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same_weights, batch_of, cli, fit, same_weights, summary, tiny
+from helpers import assert_same_weights, batch_of, cli, fit, same_weights, slow, summary, tiny
 from torch import nn
 from toy_envs import AnySpaces, Match, OneState
 
@@ -108,7 +108,7 @@ def test_soft_update_carries_running_statistics():
     assert target.weight.item() == target.running_mean.item() == pytest.approx(0.005)
 
 
-@pytest.mark.parametrize("compile", [False, True])
+@pytest.mark.parametrize("compile", [False, slow(True)])
 def test_with_batch_norm_tau_one_makes_the_targets_agree_exactly(compile):
     model = fit(tiny(DDPG, batch_norm=True, tau=1, compile=compile))
     assert model.compiled == compile
@@ -135,7 +135,8 @@ def test_where_the_layers_go():
 
     block = ["Linea", "Batch", "ReLU"]
     model = tiny(DDPG, batch_norm=True, action_layer=2, final_init=3e-3)
-    assert kinds(model.actor) == kinds(model.critic) == ["Batch", *block, *block, "Head"]
+    assert kinds(model.critic) == ["Batch", *block, *block, "Head"]
+    assert kinds(model.actor) == [*kinds(model.critic), "Tanh"]
     assert model.critic[0].after_action[0].in_features == 16 + 1
     assert 1e-3 < model.actor.head.weight.abs().max() <= 3e-3
 

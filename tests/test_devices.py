@@ -33,6 +33,7 @@ def on_loopback(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
 
 
+@pytest.mark.slow
 def test_ranks_have_their_own_envs_keep_the_same_weights_and_resume_exactly():
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     program = [sys.executable, ROOT / "tests/ddp_program.py"]

@@ -7,7 +7,18 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from helpers import batch_of, both_ways, cli, fit, flags, rows, same_weights, tiny, tiny_settings
+from helpers import (
+    batch_of,
+    both_ways,
+    cli,
+    fit,
+    flags,
+    rows,
+    same_weights,
+    slow,
+    tiny,
+    tiny_settings,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
@@ -38,7 +49,9 @@ class Constant(nn.Module):
         return self.rows
 
 
-@pytest.mark.parametrize("on", COMBINATIONS, ids="+".join)
+@pytest.mark.parametrize(
+    "on", [slow(on) if 1 < len(on) < 6 else on for on in COMBINATIONS], ids="+".join
+)
 def test_every_combination_of_switches_learns_the_true_q(on):
     settings = {"gamma": 0.5, "epsilon": 1, "target_every": 25, "lr": {"start": 0.02, "end": 0}}
     settings |= {name: SWITCHES[name] for name in on}

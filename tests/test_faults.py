@@ -22,6 +22,7 @@ SMALL = flags(tiny_settings(TD3, algo="td3"))
 LAST = Path("run/checkpoints/last.ckpt")
 
 
+@pytest.mark.slow
 def test_thirty_kills_lose_repeat_and_tear_no_row():
     settings = tiny_settings(TD3, algo="td3", steps=1500, log_every=5, checkpoint_every=10)
     cli("--out whole", *flags(settings))  # which also imports all that the forks will need

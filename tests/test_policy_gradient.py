@@ -8,7 +8,7 @@ import pytest
 import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
-from helpers import both_ways, fit, same_weights, tiny
+from helpers import both_ways, fit, same_weights, slow, tiny
 from hypothesis import given
 from hypothesis import strategies as st
 from stable_baselines3.common.logger import Logger
@@ -246,7 +246,7 @@ def test_ppos_gae_and_loss_equal_sb3s(env_id, nudge):
     assert loss.item() == pytest.approx(theirs["train/loss"], rel=1e-5)
 
 
-@pytest.mark.parametrize("cls", [PPO, PPOPenalty])
+@pytest.mark.parametrize("cls", [PPO, slow(PPOPenalty)])
 def test_ppo_logs_its_diagnostics_and_compiles(cls):
     _, compiled = both_ways(cls, update_epochs=2)
     logged = set(compiled.trainer.callback_metrics)

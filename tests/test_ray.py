@@ -46,6 +46,7 @@ def run_and_lose_a_node(file, marks):
         cluster.shutdown()
 
 
+@pytest.mark.slow
 def test_a_study_survives_the_loss_of_a_node(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # makes Ray listen on loopback
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")

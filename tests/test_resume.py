@@ -16,6 +16,7 @@ from helpers import (
     flags,
     rows,
     run,
+    slow,
     start,
     stored,
     summary,
@@ -69,7 +70,7 @@ def test_resumes_from_a_stock_checkpoint():
         ("Pendulum-v1", signal.SIGKILL),
         ("Hopper-v5", signal.SIGKILL),
         ("Pendulum-v1", signal.SIGTERM),
-        ("Pendulum-v1", signal.SIGINT),
+        slow("Pendulum-v1", signal.SIGINT),
     ],
 )
 def test_a_run_that_is_killed_and_resumed_equals_an_unbroken_one(env, number):

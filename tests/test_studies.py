@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROOT, assert_same_weights, cli, flags, rows, start, tiny_settings
+from helpers import ROOT, assert_same_weights, cli, flags, rows, slow, start, tiny_settings
 
 from rl_lightning import DDPG, TD3, ablate, report
 from rl_lightning.errors import InputError, TrainingError
@@ -146,7 +146,7 @@ def test_a_study_in_which_everything_fails_still_has_a_report():
     assert "my mistake" in Page("S/report.html").text
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGKILL, slow(signal.SIGTERM)])
 def test_a_killed_study_ends_with_the_scores_of_an_unbroken_one(number):
     base = tiny_settings(DDPG, algo="study_variants:Slow", checkpoint_every=50)
     process = start("ablate", write(base, seeds=4), "--out=broken", "--jobs=2")

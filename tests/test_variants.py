@@ -14,6 +14,7 @@ from helpers import (
     flags,
     rows,
     same_weights,
+    slow,
     summary,
     tiny,
     tiny_settings,
@@ -39,15 +40,16 @@ VARIANTS = {
 }
 
 
+@pytest.mark.parametrize("compile", [False, slow(True)])
 @pytest.mark.parametrize("algo", VARIANTS)
-def test_an_example(algo, capsys):
+def test_an_example(algo, compile, capsys):
     own, metric, most_lines = VARIANTS[algo]
-    settings = tiny_settings(import_class(algo, Algorithm), algo=algo, compile=True, **own)
+    settings = tiny_settings(import_class(algo, Algorithm), algo=algo, compile=compile, **own)
     cli("--out whole", *flags(settings))
     cli("--out parts --trainer.max_epochs 1", *flags(settings))
     cli("--resume parts --trainer.max_epochs -1")
     assert_same_weights("whole", "parts")
-    assert summary("parts")["compiled"]
+    assert summary("parts")["compiled"] == compile
     assert float(rows("parts")[-1][metric]) != 0
     capsys.readouterr()
     evaluate.main(["parts", "--json"])

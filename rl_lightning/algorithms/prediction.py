@@ -20,7 +20,7 @@ from rl_lightning.algorithms.neural import NeuralAlgorithm
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import StreamExperience
-from rl_lightning.envs.observations import split_batch
+from rl_lightning.envs.observations import encode_batch, split_batch
 from rl_lightning.errors import InputError
 from rl_lightning.exploration import random_actions
 from rl_lightning.functional.targets import select
@@ -97,14 +97,14 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
 
     def value(self, obs: Any, action: Any = None) -> np.ndarray:
         """V(obs), Q(obs, action), or Q(obs, .) for discrete actions, in the env's own terms."""
-        batch = split_batch(self.task.observation_space, obs)
-        rows = np.array([self.task.observations.encode(one) for one in batch or [obs]])
+        is_one = (batch := split_batch(self.task.observation_space, obs)) is None
+        rows = encode_batch(self.task.observations, [obs] if is_one else batch)
         if action is None:
             values = self.infer(self.critic, rows) if self.table is None else self.table[rows]
         else:
-            actions = [self.task.actions.encode(one) for one in (action if batch else [action])]
+            actions = [self.task.actions.encode(one) for one in ([action] if is_one else action)]
             values = self.q_value(rows, np.array(actions))
-        return values if batch else values[0]
+        return values[0] if is_one else values
 
     def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
         if self.table is None:

@@ -139,8 +139,9 @@ class TD7(TD3):
     def policy(self, obs: Tensor) -> Tensor:
         return self.best_actor(obs, self.scaler) if self.keeps_checkpoints else self.actor(obs)
 
-    def behaviour(self, obs: Tensor) -> Tensor:
-        return self.actor(obs)
+    @property
+    def behaviour(self) -> Any:
+        return self.actor
 
     def keep_policy(self) -> None:
         self.best_actor.take(self.actor, self.scaler)
