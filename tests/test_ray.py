@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
+import pytest
 from helpers import ROOT, start, tiny_settings
 from test_studies import scores, study, write
 

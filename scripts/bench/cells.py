@@ -20,6 +20,8 @@ class Cell:
     switches: dict = field(default_factory=dict)
     """More settings of ours. A cell has a peer only if that is given the same."""
     plain_trainer: bool = False
+    base: str = ""
+    """For the peer "Base": our own cell that this one is a change to."""
 
     @property
     def unit(self) -> int:
@@ -42,7 +44,7 @@ class Cell:
     def settings(self) -> dict:
         """Ours."""
         own = {"eval_every": 0, "eval_episodes": 0, "num_envs": self.num_envs}
-        if self.algo in TABLES:
+        if self.algo in WITH_OWN_DEFAULTS:
             return own | self.switches
         own |= {"hidden_sizes": list(self.hidden_sizes), "batch_size": self.batch_size}
         if self.rollout:  # the peers have no normalisers unless asked
@@ -52,7 +54,7 @@ class Cell:
         return own | {"updates_per_train": 1} | self.switches
 
 
-TABLES = ("q-learning", "sarsa")
+WITH_OWN_DEFAULTS = ("q-learning", "sarsa", "mc-prediction", "td-prediction", "reinforce", "dpg")
 LARGE, SB3 = (256, 256), ("SB3",)
 FIRST_EIGHT = {
     "td3-small": Cell("td3", PENDULUM),
@@ -72,9 +74,9 @@ MAIN = {
 }
 
 
-def _like(name: str, peers: tuple[str, ...] = (), **changes) -> Cell:
+def _like(name: str, peers: tuple[str, ...] = ("Base",), **changes) -> Cell:
     own = {name: changes.pop(name) for name in [*changes] if name in Cell.__annotations__}
-    return replace(MAIN[name], peers=peers, switches=changes, **own)
+    return replace(MAIN[name], peers=peers, switches=changes, base=name, **own)
 
 
 SIZES = {
@@ -109,6 +111,12 @@ OTHERS = {
     "td7": _like("td3-small", algo="td7", policy_checkpoints=False),
     "ppo-penalty": _like("ppo-small", algo="ppo-penalty"),
     "q-actor-critic": _like("a2c", algo="q-actor-critic"),
+    "reinforce": Cell("reinforce", CARTPOLE, peers=()),
+    "dpg": Cell("dpg", PENDULUM, peers=()),
+    **{
+        f"{a}-prediction": Cell(f"{a}-prediction", "CliffWalking-v1", peers=())
+        for a in ("mc", "td")
+    },
     "q-learning": Cell("q-learning", "CliffWalking-v1", peers=("NumPy",)),
     "q-learning-masks": Cell("q-learning", "Taxi-v4", peers=("NumPy",)),
     "sarsa": Cell("sarsa", "CliffWalking-v1", peers=("NumPy",)),

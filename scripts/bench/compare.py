@@ -7,7 +7,7 @@ import whole
 from cells import CELLS, FIRST_EIGHT, GROUPS
 from processes import HERE, run
 
-PEERS = ("SB3", "SBX", "RLtools", "NumPy")
+PEERS = ("SB3", "SBX", "RLtools", "NumPy", "Base")
 MODES = ("steady", "whole", "auto", "chores", "study")
 
 

@@ -22,6 +22,9 @@ def start(name: str, options: argparse.Namespace, stack: ExitStack) -> Runners:
     cell = CELLS[name]
     runners = {("Ours", 0): Process(HERE / "ours.py", name, options.device)}
     for peer in filter(options.peers.__contains__, cell.peers):
+        if peer == "Base":
+            runners[peer, 0] = Process(HERE / "ours.py", cell.base, options.device)
+            continue
         script = HERE / ("peer.py" if peer.startswith("SB") else "bare.py")
         for count in options.threads if peer != "NumPy" else [1]:
             variables = {"MKL_NUM_THREADS": str(count), **LIBRARIES} if peer == "RLtools" else {}
@@ -76,7 +79,9 @@ def table(names: list[str], options: argparse.Namespace) -> None:
         for peer in peers:
             count, theirs = sides.get(peer, (0, []))
             entries += (
-                [f"{median(theirs):,.0f} ({count})", ratios(ours, theirs)] if theirs else 2 * [""]
+                [f"{median(theirs):,.0f} ({count or 'auto'})", ratios(ours, theirs)]
+                if theirs
+                else 2 * [""]
             )
         if limit:
             entries.append(ratios(sides["Limit"][1], ours, 2) if "Limit" in sides else "")
