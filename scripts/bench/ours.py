@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytorch_lightning as pl
-from cells import CELLS, Cell
+from cells import CELLS, WITH_OWN_DEFAULTS, Cell
 from turns import next_turn, report
 
 import rl_lightning
@@ -42,9 +42,14 @@ def build(cell: Cell, **changes):
 
 
 def main(name: str, device: str = "cpu") -> None:
-    model, trainer = build(CELLS[name])
+    cell, asked = CELLS[name], {}
+    if device == "cuda":  # where these two are not the defaults
+        asked = {"compile": True}
+        if not cell.rollout and "/" not in cell.env and cell.algo not in WITH_OWN_DEFAULTS:
+            asked["buffer_on_device"] = True
+    model, trainer = build(cell, **asked)
     trainer = {**trainer, "callbacks": [Turns()], "accelerator": device}
-    if CELLS[name].plain_trainer:
+    if cell.plain_trainer:
         pl.Trainer(**trainer).fit(model)
     else:
         rl_lightning.train(model, "run", trainer=trainer)
