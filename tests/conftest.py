@@ -14,5 +14,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
+def auto_plans_for_a_cold_cache(request, monkeypatch):
+    if "auto" not in request.node.name:
+        monkeypatch.setattr("rl_lightning.acceleration.planning.GAIN_WORTH_COMPILING", 200_000)
+
+
+@pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

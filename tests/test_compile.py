@@ -190,6 +190,6 @@ def test_auto_follows_the_planned_work():
         return config.compile, config.threads
 
     assert choices() == (True, 1)
-    assert choices(steps=3000) == (False, 1)
-    assert choices(steps=3000, hidden_sizes=[512, 512]) == (True, 1)
-    assert choices(train_every=10) == (False, 1)
+    assert choices(steps=1700) == (False, 1)
+    assert choices(steps=1700, hidden_sizes=[512, 512]) == (True, 1)
+    assert choices(train_every=50) == (False, 1)

@@ -2,8 +2,8 @@
 
 import torch
 
-GAIN_WORTH_COMPILING = 40_000
-"""In updates of one tensor, each of which is about 0.1 ms sooner compiled. It is what compiling
+GAIN_WORTH_COMPILING = 17_000
+"""In updates of one tensor, each of which is about 0.25 ms sooner compiled. It is what compiling
 costs with a warm cache, as in every run but the first of its kind."""
 WORK_THAT_DOUBLES_THE_GAIN = 200_000_000
 WORK_WORTH_A_THREAD = 15_000_000
