@@ -75,6 +75,7 @@ def test_resumes_from_a_stock_checkpoint():
 )
 def test_a_run_that_is_killed_and_resumed_equals_an_unbroken_one(env, number):
     settings = flags(tiny_settings(TD3, algo="td3", env=env, steps=1200, eval_every=300))
+    settings += ["--compile=false"]
     settings += ["--checkpoint_every=170"] if number == signal.SIGKILL else []
     process = start("fit", *settings, "--out", "broken")
     wait_for_row(process, "broken", 400)
