@@ -218,9 +218,8 @@ class NeuralAlgorithm(Algorithm):
         if not self.uses_tensors:
             return super().auto_choices(device)
         tensors, work = self.update_size()
-        is_long = self.experience.planned_updates() >= planning.updates_worth_compiling(
-            tensors, work
-        )
+        enough = planning.updates_worth_compiling(tensors, work)
+        is_long = self.experience.planned_updates() >= enough
         return {
             "compile": is_long and device.type == "cpu" and ranks.count == 1,
             "threads": planning.thread_count(work),

@@ -106,7 +106,7 @@ class ReplayBuffer:
                 rows[0], rows[4] = self.frames.stack(rows[0]), self.frames.stack(rows[4])
             tensors = [*map(torch.from_numpy, rows)]
         obs, action, reward, discount, next_obs, *rest = tensors
-        extras = dict(zip(self.extras, rest, strict=True)) if rest else {}
+        extras = dict(zip(self.extras, rest, strict=True))
         return Batch(obs, action, reward, discount, next_obs, weight, extras)
 
     def state_dict(self) -> dict[str, Any]:

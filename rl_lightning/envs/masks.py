@@ -19,9 +19,8 @@ def apply_to(space: spaces.Space, config: EnvConfig) -> bool:
 def encode(mask: Any, spec: ActionSpec, may_be_empty: bool = False) -> np.ndarray:
     """Where `may_be_empty`, a mask that allows nothing stands for one that allows everything."""
     choices = spec.choices or (spec.size,)
-    flat = (np.concatenate(mask, axis=None) if spec.choices else np.asarray(mask).ravel()).astype(
-        bool
-    )
+    entries = np.concatenate(mask, axis=None) if spec.choices else np.asarray(mask).ravel()
+    flat = entries.astype(bool)
     if len(flat) != sum(choices):
         raise InputError(f"An action mask should have {sum(choices)} entries, not {len(flat)}.")
     for part in np.split(flat, np.cumsum(choices[:-1])) if spec.choices else [flat]:

@@ -133,11 +133,9 @@ class Task:
         if mask is not None:
             inputs.append(masks.for_batch(mask, self.actions.spec, count))
         actions = policy(*inputs)
-        return (
-            self.actions.decode(actions[0])
-            if batch is None
-            else decode_batch(self.actions, actions)
-        )
+        if batch is None:
+            return self.actions.decode(actions[0])
+        return decode_batch(self.actions, actions)
 
 
 def _describe(env: gym.Env) -> dict[str, Any]:
