@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rl_lightning import commands
 from rl_lightning.commands import study_flags
-from rl_lightning.errors import TrainingError
+from rl_lightning.errors import InputError, TrainingError
 from rl_lightning.files import locked
 from rl_lightning.messages import say
 from rl_lightning.runs import tracking
@@ -29,34 +29,55 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
         prog="python -m rl_lightning.ablate",
         description="Run a study. The same command again does only what is left to do.",
     )
-    parser.add_argument("file", metavar="STUDY.yaml", type=Path)
+    parser.add_argument("files", metavar="STUDY.yaml", type=Path, nargs="+")
     parser.add_argument("--out", metavar="STUDY", type=Path, help="default: studies/<file's name>")
+    parser.add_argument("--steps", metavar="N", help="in place of the base's")
+    parser.add_argument("--seeds", metavar="N", help="in place of the file's")
     parser.add_argument("--jobs", metavar="N", help="runs at once; default: as the cores allow")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     parser.add_argument("--dry-run", action="store_true", help="check and list the runs")
     parser.add_argument("--max-runs", metavar="N", default=MOST_RUNS, help="default: %(default)s")
     options = study_flags.parse(parser, arguments)
-    options.jobs = convert("--jobs", PositiveCount | None, options.jobs)
-    options.max_runs = convert("--max-runs", PositiveCount, options.max_runs)
-    options.out = options.out or Path("studies", options.file.stem)
+    for name in ("steps", "seeds", "jobs", "max_runs"):
+        flag = "--" + name.replace("_", "-")
+        setattr(options, name, convert(flag, PositiveCount | None, getattr(options, name)))
+    if options.out and len(options.files) > 1:
+        raise InputError("--out is the folder of one study. Leave it out, or give one file.")
     return options
 
 
 def main(arguments: Sequence[str]) -> None:
     options = _options(arguments)
-    plan = read_plan(options.file, options.max_runs)
-    if options.wandb:
-        asked = {"wandb": options.wandb}
-        plan = replace(plan, arms=[replace(a, request=merge(a.request, asked)) for a in plan.arms])
-    StudyFolder.open(options.out, may_be_new=True)  # so that a wrong --out is refused at once
+    asked: dict[Path, tuple[Path, Plan]] = {}
+    for file in options.files:  # a mistake in the last should not wait for the first to run
+        out = options.out or Path("studies", file.stem)
+        if out in asked:
+            raise InputError(f"{asked[out][0]} and {file} would share the folder {out}.")
+        StudyFolder.open(out, may_be_new=True)
+        asked[out] = file, _plan(file, options)
+    runs = [run for out, one in asked.items() for run in _study(*one, out, options).runs()]
+    failed = sum(run.status != "done" for run in runs)
+    if failed and not options.dry_run:
+        raise TrainingError(
+            f"{failed} of {len(runs)} runs failed. The same command tries them again."
+        )
+
+
+def _plan(file: Path, options: argparse.Namespace) -> Plan:
+    plan = read_plan(file, options.max_runs or MOST_RUNS, options.steps, options.seeds)
+    asked = {"wandb": options.wandb} if options.wandb else {}
+    return replace(plan, arms=[replace(a, request=merge(a.request, asked)) for a in plan.arms])
+
+
+def _study(file: Path, plan: Plan, out: Path, options: argparse.Namespace) -> StudyFolder:
     search_path = sys.path
-    sys.path = [*search_path, str(options.file.resolve().parent)]  # for modules beside the file
+    sys.path = [*search_path, str(file.resolve().parent)]  # for modules beside the file
     local = LocalWorkers(1 if options.ray else options.jobs)
     from rl_lightning.studies.reporting import report  # matplotlib, while they import torch
 
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        study = _run(plan, local, options)
+        study = _run(plan, out, local, options)
     except KeyboardInterrupt, SystemExit:
         say("Stopped. The same command goes on from here.")
         raise
@@ -64,23 +85,21 @@ def main(arguments: Sequence[str]) -> None:
         signal.signal(signal.SIGTERM, before)
         sys.path = search_path
     if options.dry_run:
-        return _list(study)
-    wandb = tracking.check_options(plan.arms[0].request.get("wandb", {}))
-    print("\n" + report(study, options.metric, wandb))
-    if failed := sum(run.status != "done" for run in study.runs()):
-        raise TrainingError(
-            f"{failed} of {len(study.runs())} runs failed. The same command tries them again."
-        )
+        _list(study)
+    else:
+        wandb = tracking.check_options(plan.arms[0].request.get("wandb", {}))
+        print("\n" + report(study, options.metric, wandb), flush=True)
+    return study
 
 
-def _run(plan: Plan, local: LocalWorkers, options: argparse.Namespace) -> StudyFolder:
+def _run(plan: Plan, out: Path, local: LocalWorkers, options: argparse.Namespace) -> StudyFolder:
     with ExitStack() as stack:
         stack.callback(local.close)
         checks = running.check_arms(plan.arms, local, is_local=not options.ray)
         if not options.dry_run:
-            stack.enter_context(locked(options.out))
+            stack.enter_context(locked(out))
             stack.callback(local.close)  # the runs save before the lock goes
-        study = StudyFolder.open(options.out, may_be_new=True)
+        study = StudyFolder.open(out, may_be_new=True)
         study.adopt(plan, checks)
         if options.dry_run:
             return study

@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 from rl_lightning.studies import comparison, statistics
 from rl_lightning.studies.comparison import Comparison
 from rl_lightning.studies.results import Result
+from rl_lightning.studies.scoring import Score
 
 MATRICES = arrays(float, (5, 3), elements=st.integers(-5, 5))
 """Runs by tasks, with ties."""
@@ -23,7 +24,7 @@ def compare(scores, normalize=None):
         for (env, task), values in tasks.items()
         for seed, score in enumerate(values)
     ]
-    return Comparison(list(scores), results, normalize or {})
+    return Comparison(list(scores), results, normalize or {}, Score())
 
 
 @given(MATRICES, MATRICES)

@@ -14,9 +14,9 @@ from helpers import ROOT, assert_same_weights, cli, flags, rows, slow, start, ti
 
 from rl_lightning import DDPG, TD3, ablate, report
 from rl_lightning.errors import InputError, TrainingError
-from rl_lightning.studies.figures import _aligned
 from rl_lightning.studies.local import gpu_for
 from rl_lightning.studies.plan import read_plan
+from rl_lightning.studies.plots import _aligned
 from rl_lightning.studies.results import Result
 
 TABLE = {"algo": "q-learning", "steps": 200, "eval_every": 100, "checkpoint_every": 50}
@@ -72,12 +72,12 @@ def test_a_study_runs_to_its_report_and_names_stay_text(capsys):
     page, out = Page("S/report.html"), capsys.readouterr().out
     assert all(name in page.text and name in out for name in AWKWARD)
     assert "b" not in page.tags
-    assert len(page.links) == 5
+    assert len(page.links) == 6
     assert all(link.startswith("data:image/png") for link in page.links)
     assert "cannot tell" in page.text
     shutil.move("S", "moved")
     report.main(["moved", "--metric", "train/length"])
-    assert len(list(Path("moved/figures").glob("*.pdf"))) == 6
+    assert len(list(Path("moved/figures").glob("*.pdf"))) == 7
     with pytest.raises(InputError, match="Did you mean 'train/length'"):
         report.main(["moved", "--metric", "train/lenght"])
 

@@ -13,9 +13,10 @@ from rl_lightning.files import write_text
 from rl_lightning.messages import say
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.settings import text
-from rl_lightning.studies.plan import Arm, Plan, describe
+from rl_lightning.studies.plan import Arm, Normalize, Plan, Plot, task_name
+from rl_lightning.studies.scoring import Score
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "study.json"
 
 
@@ -56,9 +57,7 @@ class Run:
 
     @property
     def task(self) -> str:
-        """Runs are compared within a task: an env, and the rest of the grid's cell."""
-        rest = {name: value for name, value in self.arm.cell.items() if name != "env"}
-        return ", ".join([self.env, *describe(rest)])
+        return task_name(self.env, self.arm.cell)
 
     @property
     def label(self) -> str:
@@ -89,7 +88,9 @@ class StudyFolder:
     retired: list[StoredArm] = field(default_factory=list)
     """Arms that the study once had. Their runs count again if it asks for them again."""
     seeds: list[int] = field(default_factory=list)
-    normalize: dict[str, Any] = field(default_factory=dict)
+    score: Score = field(default_factory=Score)
+    normalize: Normalize = field(default_factory=dict)
+    plot: list[Plot] = field(default_factory=list)
 
     @classmethod
     def open(cls, path: Path, may_be_new: bool = False) -> Self:
@@ -111,7 +112,7 @@ class StudyFolder:
             )
             if not all(re.fullmatch(r"runs(/\w[\w.-]*)+", arm.folder) for arm in arms + retired):
                 raise ValueError
-            return cls(path, arms, retired, **saved)
+            return cls(path, arms, retired, score=Score(**saved.pop("score", {})), **saved)
         except InputError:
             raise
         except ValueError, KeyError, TypeError, AttributeError:
@@ -135,9 +136,10 @@ class StudyFolder:
             if any(a.variant == arm.variant and not a.changes(checked) for a in self.arms):
                 raise InputError(f"The grid gives the same settings twice: {arm.label}.")
             self.arms.append(self._stored(arm, checked, before))
-        self.seeds, self.normalize = plan.seeds, plan.normalize
+        self.seeds, self.score, self.plot = plan.seeds, plan.score, plan.plot
+        self.normalize = plan.normalize
         envs = sorted({run.env for run in self.runs()})
-        for env in plan.normalize.keys() - envs:
+        for env in plan.normalize.keys() - envs if isinstance(plan.normalize, dict) else ():
             raise InputError(f"normalize names {env!r}, but the envs are {', '.join(envs)}.")
 
     def _stored(self, arm: Arm, checked: Checked, before: list[StoredArm]) -> StoredArm:

@@ -1,6 +1,8 @@
 """Writing a study's report: for the terminal, as a page, and to W&B."""
 
 import base64
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from rl_lightning.settings.request import flatten
 from rl_lightning.studies import figures, results
 from rl_lightning.studies.comparison import Comparison
 from rl_lightning.studies.folder import StudyFolder
+from rl_lightning.studies.scoring import RETURN
 from rl_lightning.studies.statistics import Estimate
 
 Table = list[list[str]]
@@ -22,15 +25,19 @@ Table = list[list[str]]
 
 def report(study: StudyFolder, metrics: Sequence[str], wandb: Mapping[str, Any]) -> str:
     """Write results.csv, the figures and report.html. Returns the text for the terminal."""
-    rows, done = results.table(study), results.read_results(study)
-    results.write_csv(study, rows)
-    results.check_metrics(done, list(metrics))
+    done = results.read_results(study)
+    scored = [result for result in done if math.isfinite(result.score)]
     variants = list(dict.fromkeys(arm.variant for arm in study.arms))
-    comparison = Comparison(variants, done, study.normalize)
-    pictures = figures.draw_all(comparison, metrics, study.path / "figures")
+    comparison = Comparison(variants, scored, study.normalize, study.score)
+    rows = results.table(study, _score_columns(study, comparison))
+    results.write_csv(study, rows)
+    asked = [[study.score.metric], *study.plot, *([metric] for metric in metrics)]
+    results.check_metrics(done, itertools.chain(*asked))
+    asked = [list(plot) for plot in dict.fromkeys(map(tuple, asked)) if plot != (RETURN,)]
+    pictures = figures.draw_all(comparison, asked, study.path / "figures")
     overall, by_task = _overall(comparison), _by_task(comparison)
     findings = [comparison.finding(variant) for variant in variants[1:]]
-    gaps = _gaps(study, comparison)
+    gaps = _gaps(study, comparison, len(done) - len(scored))
     template = Path(__file__).with_name("report.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         study=study,
@@ -54,16 +61,38 @@ def report(study: StudyFolder, metrics: Sequence[str], wandb: Mapping[str, Any])
     )
 
 
+def _score_columns(study: StudyFolder, c: Comparison) -> dict[str, dict[Any, float]]:
+    """Those that the study asks for, beyond the final return."""
+    columns: dict[str, dict[Any, float]] = {}
+    for name, is_asked, tasks, scores in (
+        ("score", not c.score.is_final_return, c.tasks + c.unscaled, c.scores),
+        ("normalized_score", study.normalize, c.tasks, c.normalized),
+    ):
+        if is_asked:
+            columns[name] = {
+                (variant, task, result.seed): float(score)
+                for variant, task in itertools.product(c.variants, tasks)
+                for result, score in zip(c.runs[variant, task], scores(variant, task), strict=True)
+            }
+    return columns
+
+
 def _shown(estimate: Estimate | None, digits: int | None = None) -> str:
     if estimate is None:
         return "-"
     size = max(abs(float(number)) for number in estimate)
+    if digits is None and 0 < size < 0.01:
+        return "{:.2g} [{:.2g}, {:.2g}]".format(*estimate)
     digits = digits or (0 if size >= 1_000 else 1 if size >= 10 else 2 if size >= 1 else 3)
     return "{:,.{d}f} [{:,.{d}f}, {:,.{d}f}]".format(*estimate, d=digits)
 
 
+def _heading(c: Comparison) -> str:
+    return "IQM return" if c.score.is_final_return else f"IQM of {c.score.label}"
+
+
 def _overall(c: Comparison) -> Table:
-    score = "IQM score" if c.is_normalized else "IQM return"
+    score = "IQM score" if c.is_normalized else _heading(c)
     table = [["variant", "runs", f"{score} [95%]", "P(beats baseline) [95%]", "verdict"]]
     for variant in c.variants:
         contest = c.contests.get(variant)
@@ -78,7 +107,7 @@ def _overall(c: Comparison) -> Table:
 
 def _by_task(c: Comparison) -> Table:
     rows = [[task, *(_shown(c.iqm(variant, task)) for variant in c.variants)] for task in c.tasks]
-    table = [["IQM return [95%]", *c.variants], *rows]
+    table = [[f"{_heading(c)} [95%]", *c.variants], *rows]
     return table if len(c.tasks) > len(c.variants) else list(map(list, zip(*table, strict=True)))
 
 
@@ -95,7 +124,7 @@ def _differences(study: StudyFolder) -> Table:
     return table
 
 
-def _gaps(study: StudyFolder, c: Comparison) -> list[str]:
+def _gaps(study: StudyFolder, c: Comparison, unscored: int) -> list[str]:
     runs = study.runs()
     lines = [
         f"Failed: {run.label}. {run.error.read_text('utf-8').strip()} Log: "
@@ -107,6 +136,11 @@ def _gaps(study: StudyFolder, c: Comparison) -> list[str]:
         lines.append("Failed runs are left out, which flatters a variant that fails by diverging.")
     if unfinished := sum(run.status in ("pending", "incomplete") for run in runs):
         lines.append(f"{unfinished} of {len(runs)} runs have not finished, and are left out.")
+    if unscored:
+        lines.append(f"{unscored} runs have no finite {c.score.metric}, and are left out.")
+    for task in c.unscaled:
+        worst, best = c.references
+        lines.append(f"{task} is left out: it has no score of “{best}” that beats “{worst}”.")
     if c.tasks and (partial := [variant for variant in c.variants if variant not in c.pooled]):
         lines.append(f"No pooled score, for lack of runs on some task: {', '.join(partial)}.")
     return lines

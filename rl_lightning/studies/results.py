@@ -3,7 +3,9 @@
 import csv
 import io
 import json
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,8 +27,8 @@ class Result:
     env: str
     seed: int
     score: float
-    """The final policy's mean return."""
     rows: list[dict[str, str]]
+    cell: dict[str, Any] = field(default_factory=dict)
 
     def series(self, x: str, metric: str) -> np.ndarray:
         """(2, points)."""
@@ -42,14 +44,18 @@ def _summary(run: Run) -> dict[str, Any]:
 
 
 def read_results(study: StudyFolder) -> list[Result]:
-    return [
-        Result(run.arm.variant, run.task, run.env, run.seed, score, run.folder.read_rows())
-        for run in study.runs()
-        if (score := _summary(run).get("eval_return_mean")) is not None
-    ]
+    """The score is NaN for a run that did not log what it is taken from."""
+    results = []
+    for run in study.runs():
+        if _summary(run):
+            arm, rows = run.arm, run.folder.read_rows()
+            result = Result(arm.variant, run.task, run.env, run.seed, math.nan, rows, arm.cell)
+            score = study.score.of(*result.series("env_steps", study.score.metric))
+            results.append(replace(result, score=score))
+    return results
 
 
-def check_metrics(results: list[Result], metrics: list[str]) -> None:
+def check_metrics(results: list[Result], metrics: Iterable[str]) -> None:
     logged = {name for result in results for row in result.rows[:1] for name in row}
     for metric in metrics:
         if results and metric not in logged:
@@ -59,12 +65,14 @@ def check_metrics(results: list[Result], metrics: list[str]) -> None:
             )
 
 
-def table(study: StudyFolder) -> list[dict[str, Any]]:
-    """A row for each run, whatever became of it."""
+def table(study: StudyFolder, scores: dict[str, dict[Any, float]]) -> list[dict[str, Any]]:
+    """A row for each run, whatever became of it. `scores` has columns by (variant, task, seed)."""
     rows = []
     for run in study.runs():
         summary = _summary(run)
         row = {"variant": run.arm.variant, "env": run.env, "seed": run.seed, "status": run.status}
+        key = (run.arm.variant, run.task, run.seed)
+        row |= {name: column.get(key) for name, column in scores.items()}
         row |= {name: summary.get(name) for name in _FROM_SUMMARY}
         for name, value in run.arm.cell.items():
             row.setdefault(name, text.inline(value) if isinstance(value, dict | list) else value)

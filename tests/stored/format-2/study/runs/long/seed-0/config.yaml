@@ -1,0 +1,37 @@
+algo: q-learning
+env: CliffWalking-v1
+env_kwargs: {}
+wrappers: []
+action_repeat: 1
+action_bins: null
+frame_stack: 1
+from_pixels: false
+pixel_size: 64
+clip_rewards: false
+action_masks: true
+subprocess_envs: false
+steps: 100
+seed: 0
+init_from: null
+gamma: 1.0
+num_envs: 1
+eval_every: 5000
+eval_episodes: 1
+eval_max_steps: 200
+log_every: 1000
+checkpoint_every: null
+compile: false
+threads: 1
+exploration: epsilon-greedy
+epsilon: 0.1
+temperature: 1.0
+lr:
+  start: 0.5
+  end: 0.05
+  steps: null
+  shape: linear
+n_step: 1
+double: false
+initial_value: 0.0
+trainer: {}
+wandb: {}
