@@ -106,6 +106,17 @@ class TDPrediction(ChoosesAhead, NeuralAlgorithm):
             values = self.q_value(rows, np.array(actions))
         return values[0] if is_one else values
 
+    def probabilities(self, states: list[Any]) -> np.ndarray:
+        """The chance of each discrete action under the policy that is valued: (states, actions)."""
+        size, epsilon = self.action_spec.size, self.config.epsilon
+        if self.config.policy == "random":
+            return np.full((len(states), size), 1 / size)
+        rows = encode_batch(self.task.observations, states)
+        first, *again = (self._given_policy(rows, None) for _ in range(20))
+        if (first != np.array(again)).any():
+            raise InputError("The policy's chances are unknown: only epsilon may make it random.")
+        return epsilon / size + (1 - epsilon) * np.eye(size)[first]
+
     def q_value(self, obs: np.ndarray, action: np.ndarray) -> np.ndarray:
         if self.table is None:
             return self.infer(self.estimate, obs, action)

@@ -48,8 +48,8 @@ def saliency(model: DQN, obs: np.ndarray, mask: np.ndarray | None = None) -> Sal
     return Saliency(newest.mean(0).clip(0, 1), value, advantage)
 
 
-def draw_episode(model: Algorithm, path: Path, steps: int, seed: int) -> int:
-    """Play greedily, and write a GIF of every step or an image of a few. Returns their count."""
+def episode_saliency(model: Algorithm, steps: int, seed: int) -> list[Saliency]:
+    """For each step of a greedy episode."""
     if not isinstance(model, DQN) or not model.obs_spec.is_image:
         raise InputError(
             "Saliency needs a dqn, or one of its forms, that was trained on images. This is a "
@@ -58,7 +58,12 @@ def draw_episode(model: Algorithm, path: Path, steps: int, seed: int) -> int:
     model.eval()
     with closing(Player(model.task)) as player:
         episode = play(player, model.act_greedily, seeding.derive(seed, "saliency"), steps)
-        maps = [saliency(model, step.obs, step.mask) for step in episode]
+        return [saliency(model, step.obs, step.mask) for step in episode]
+
+
+def draw_episode(model: Algorithm, path: Path, steps: int, seed: int) -> int:
+    """Write a GIF of every step, or an image of a few. Returns the number of steps."""
+    maps = episode_saliency(model, steps, seed)
     with replacing(path) as file:
         if path.suffix.lower() == ".gif":
             first, *rest = (_grid([_panels(one, step)]) for step, one in enumerate(maps))

@@ -19,6 +19,13 @@ def _arrays(table: TransitionTable) -> tuple[np.ndarray, np.ndarray]:
     return reward, onward
 
 
+def occupied_states(table: TransitionTable, start: int) -> list[int]:
+    """Those in which an agent ever has to act, which leaves out where episodes end."""
+    entered = _arrays(table)[1].any((0, 1))
+    entered[start] = True
+    return np.flatnonzero(entered).tolist()
+
+
 def policy_q(table: TransitionTable, policy: np.ndarray, gamma: float) -> np.ndarray:
     """Q (S, A) of a policy given as probabilities (S, A). V is `(policy * Q).sum(1)`."""
     reward, onward = _arrays(table)

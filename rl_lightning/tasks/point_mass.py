@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
+from rl_lightning.errors import InputError
+
 SIDE = 64
 RADIUS = 0.2
 
@@ -17,17 +19,20 @@ class PointMass(gym.Env[np.ndarray, np.ndarray]):
 
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 20}  # type: ignore[misc]
 
-    def __init__(self, render_mode: str | None = None) -> None:
-        self.render_mode = render_mode
-        self.observation_space = gym.spaces.Box(-1, 1, (4,))
-        self.action_space = gym.spaces.Box(-1, 1, (2,))
+    def __init__(self, render_mode: str | None = None, dimensions: int = 2) -> None:
+        if render_mode and dimensions != 2:
+            raise InputError(f"PointMass can be rendered in 2 dimensions, not {dimensions}.")
+        self.render_mode, self.dimensions = render_mode, dimensions
+        self.observation_space = gym.spaces.Box(-1, 1, (2 * dimensions,))
+        self.action_space = gym.spaces.Box(-1, 1, (dimensions,))
         self._pixel_centres = np.linspace(-1 - RADIUS, 1 + RADIUS, SIDE)
 
     def reset(
         self, *, seed: int | None = None, options: Any = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.position, self.velocity = self.np_random.uniform(-1, 1, 2), np.zeros(2)
+        self.position = self.np_random.uniform(-1, 1, self.dimensions)
+        self.velocity = np.zeros(self.dimensions)
         return self._observe(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
