@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogFormatter
 
 from rl_lightning.studies import statistics
 from rl_lightning.studies.comparison import DRAWS, Comparison
@@ -121,7 +121,7 @@ def sensitivity(c: Comparison, setting: str) -> Figure:
             if found := {x: one for x in sorted(tasks) if (one := c.iqm(variant, tasks[x]))}:
                 line = Estimate(*np.array(list(found.values())).T)
                 _band(axes, np.array(list(found)), line, _look(c, variant) | {"marker": "."})
-        if 0 < 20 * min(tasks) <= max(tasks):
+        if 0 < 8 * min(tasks) <= max(tasks):
             axes.set_xscale("log")
         axes.set_xticks(list(tasks), [f"{x:g}" for x in tasks])
         axes.set_xticks([], minor=True)
@@ -167,7 +167,7 @@ def _panels(
     panels = {}
     for index, title in enumerate(titles):
         axes = panels[title] = figure.add_subplot(rows, columns, index + 1)
-        axes.set(title=_wrapped(title, 45), ylabel="" if index % columns else _wrapped(label, 35))
+        axes.set(title=_wrapped(title, 45), ylabel="" if index % columns else _wrapped(label, 28))
     return figure, panels
 
 
@@ -200,14 +200,19 @@ def _scale_scores(c: Comparison, axes: Any) -> None:
 
 
 def _make_log(axes: Any, side: str) -> None:
-    """Also for values below 0, such as returns that are costs."""
+    """Also for values that are all below 0, such as returns that are costs."""
     low, high = getattr(axes.dataLim, f"interval{side}")
+    if low <= 0 <= high:
+        return
     set_scale = getattr(axes, f"set_{side}scale")
     if low > 0:
         set_scale("log")
-    elif high < 0:
+    else:
         set_scale("symlog", linthresh=10 ** math.floor(math.log10(-high)))
-        axes.set(**{f"{side}lim": (1.3 * low, high / 1.3)})
+        axes.set(**{f"{side}lim": (1.5 * low, high / 1.5)})
+    axis = getattr(axes, f"{side}axis")  # its own labels are TeX, which is off
+    axis.set_major_formatter("{x:,g}")
+    axis.set_minor_formatter(LogFormatter())
 
 
 def _aligned(results: Sequence[Result], x: str, metric: str) -> tuple[np.ndarray, np.ndarray]:
