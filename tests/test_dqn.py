@@ -179,6 +179,15 @@ def test_nafs_advantage():
     assert quadratic_advantage(factor, torch.ones(1, 2)).item() == -9
 
 
+@pytest.mark.parametrize(("diagonal", "advantage"), [(False, -5), (True, -1)])
+def test_naf_may_leave_its_actions_uncoupled(diagonal, advantage):
+    critic = tiny(NAF, "PointMass", diagonal=diagonal).critic
+    for parameter in critic.parameters():
+        parameter.data.zero_()
+    critic.factor_head.bias.data[2] = 2  # L = [[1, 0], [2, 1]], so L^T d = (3, 1)
+    assert critic(torch.zeros(1, 4), torch.ones(1, 2)).item() == advantage
+
+
 def test_naf_learns():
     model = fit(tiny(NAF, Match, steps=700, lr=0.01, eval_episodes=30, eval_every=0))
     assert model.last_evaluation.mean > -0.01

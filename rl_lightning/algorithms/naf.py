@@ -22,6 +22,8 @@ from rl_lightning.settings.config import Annealed
 @dataclass(frozen=True)
 class NAFConfig(OffPolicyConfig, NoiseConfig):
     noise_std: Annealed = 0.3
+    diagonal: bool = False
+    """Leave out the terms of Q that couple one action with another."""
 
 
 class NAF(OffPolicy):
@@ -62,7 +64,8 @@ class NAF(OffPolicy):
 
     def build_critic(self) -> nn.Module:
         """(obs, action) -> Q, with the methods `value(obs)` and `best_action(obs)`."""
-        return QuadraticActionValue(self.encoder(), self.action_spec.size, self.config.hidden_sizes)
+        config, size = self.config, self.action_spec.size
+        return QuadraticActionValue(self.encoder(), size, config.hidden_sizes, config.diagonal)
 
     def build_optimizers(self) -> dict[str, Optimizer]:
         return {"critic": self.adam(self.critic)}

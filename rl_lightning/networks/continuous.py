@@ -68,8 +68,11 @@ class ActionValue(nn.Module):
 class QuadraticActionValue(nn.Module):
     """Q(s, a) = V(s) - |L(s)^T (a - mu(s))|^2 / 2, whose maximum is V(s), at mu(s)."""
 
-    def __init__(self, encoder: Encoder, action_size: int, hidden_sizes: Sequence[int]) -> None:
+    def __init__(
+        self, encoder: Encoder, action_size: int, hidden_sizes: Sequence[int], diagonal: bool
+    ) -> None:
         super().__init__()
+        self.diagonal = diagonal
         sizes = [encoder.size, *hidden_sizes]
         self.body = encoder.then(mlp(sizes))
         self.value_head = Head(sizes[-1], 1)
@@ -85,7 +88,9 @@ class QuadraticActionValue(nn.Module):
     def forward(self, obs: Tensor, action: Tensor) -> Tensor:
         features, size = self.body(obs), action.shape[-1]
         entries = self.factor_head(features).unflatten(-1, (size, size))
-        factor = entries.tril(-1) + entries.diagonal(dim1=-2, dim2=-1).exp().diag_embed()
+        factor = entries.diagonal(dim1=-2, dim2=-1).exp().diag_embed()
+        if not self.diagonal:
+            factor = factor + entries.tril(-1)
         offset = action - self.action_head(features).tanh()
         return self.value_head(features).squeeze(-1) + quadratic_advantage(factor, offset)
 
