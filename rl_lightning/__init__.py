@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from rl_lightning import tasks as tasks  # registers them
-from rl_lightning.registry import ALGORITHMS
+from rl_lightning.common.registry import ALGORITHMS
 
 if TYPE_CHECKING:
     from rl_lightning.algorithms.a2c import A2C as A2C

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from rl_lightning import commands
 from rl_lightning.commands import study_flags
-from rl_lightning.errors import InputError, TrainingError
-from rl_lightning.files import locked
-from rl_lightning.messages import say
+from rl_lightning.common.errors import InputError, TrainingError
+from rl_lightning.common.files import locked
+from rl_lightning.common.messages import say
 from rl_lightning.runs import tracking
 from rl_lightning.settings.config import PositiveCount
 from rl_lightning.settings.fields import convert

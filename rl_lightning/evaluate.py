@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rl_lightning import commands
-from rl_lightning.errors import InputError
-from rl_lightning.messages import say
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.messages import say
+from rl_lightning.common.startup import importing
 from rl_lightning.settings.config import Count, PositiveCount
 from rl_lightning.settings.fields import convert
-from rl_lightning.startup import importing
 
 
 def main(arguments: Sequence[str]) -> None:

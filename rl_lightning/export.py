@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rl_lightning import commands
-from rl_lightning.errors import InputError
-from rl_lightning.startup import importing
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.startup import importing
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -28,9 +28,9 @@ def main(arguments: Sequence[str]) -> None:
         if path and path.exists() and path.suffix.lower() != f".{kind}":
             raise InputError(f"{path} exists and does not end in .{kind}, so it is not replaced.")
     with importing():
-        from rl_lightning import checkpoints
         from rl_lightning.algorithms.base import Algorithm
-        from rl_lightning.algorithms.starting import write_replay
+        from rl_lightning.algorithms.parts.starting import write_replay
+        from rl_lightning.common import checkpoints
         from rl_lightning.runs.exporting import write_onnx
 
     if options.replay:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rl_lightning import commands, naming
+from rl_lightning import commands
 from rl_lightning.commands.help import algorithm_help, general_help
-from rl_lightning.errors import InputError
+from rl_lightning.common import naming
+from rl_lightning.common.errors import InputError
 from rl_lightning.runs import launch
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.settings import request
@@ -55,7 +56,7 @@ def _help(asked: dict[str, Any]) -> str:
 def _train(model: Any, out: str | None, resume: bool, sections: dict[str, Any]) -> None:
     from pytorch_lightning.utilities import rank_zero_only
 
-    from rl_lightning.checkpoints import BEST, LAST
+    from rl_lightning.common.checkpoints import BEST, LAST
     from rl_lightning.runs.keeper import Interrupted
     from rl_lightning.runs.training import train
 

@@ -15,8 +15,8 @@ import torch
 from rl_lightning import Algorithm, Batch, Reinforce
 from rl_lightning import fit as fit_command
 from rl_lightning.algorithms.on_policy import OnPolicy
-from rl_lightning.naming import import_class
-from rl_lightning.registry import ALGORITHMS, algorithm_path
+from rl_lightning.common.naming import import_class
+from rl_lightning.common.registry import ALGORITHMS, algorithm_path
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.settings.fields import declared_types
 
@@ -81,6 +81,14 @@ def fit(model, *callbacks, ckpt_path=None, **options):
 def cli(line, *more):
     """`python -m rl_lightning.fit`, in this process."""
     fit_command.main([*shlex.split(line), *more])
+
+
+def expand(line):
+    """A command's words, as a shell would give them."""
+    words = shlex.split(line, comments=True)
+    return [
+        str(one) for word in words for one in (sorted(Path().glob(word)) if "*" in word else [word])
+    ]
 
 
 def start(module, *arguments, **environment):

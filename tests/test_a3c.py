@@ -13,7 +13,7 @@ from helpers import fit, run, start, summary, tiny, wait_for_row
 from toy_envs import GoesBad, Match
 
 from rl_lightning import A3C
-from rl_lightning.errors import TrainingError
+from rl_lightning.common.errors import TrainingError
 
 
 def test_workers_are_processes_of_one_thread_that_teach_the_shared_weights():

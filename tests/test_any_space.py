@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from toy_envs import AnySpaces
 
 from rl_lightning import A3C
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 SHAPES = st.sampled_from([(), (1,), (3,), (2, 2)])
 

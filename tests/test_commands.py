@@ -14,8 +14,8 @@ from helpers import assert_same_weights, cli, flags, rows, run, summary, tiny, t
 from PIL import Image
 
 from rl_lightning import DDPG, TD3, evaluate, train
-from rl_lightning.errors import InputError
-from rl_lightning.registry import ALGORITHMS
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.registry import ALGORITHMS
 from rl_lightning.runs.folder import RunFolder
 
 SMALL = flags(tiny_settings(TD3, algo="td3"))

@@ -7,7 +7,7 @@ from torch import nn
 from toy_envs import Match
 
 from rl_lightning import DDPG, SAC, CrossQ
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 from rl_lightning.networks.renorm import BatchRenorm
 
 

@@ -23,7 +23,7 @@ from helpers import (
 )
 
 from rl_lightning import A3C, DPG, DQN, TD3, TRPO, QLearning, Reinforce, train
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 TWO = {"devices": 2, "accelerator": "cpu"}
 

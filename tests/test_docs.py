@@ -3,12 +3,11 @@
 import importlib
 import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, tiny_settings
+from helpers import ROOT, expand, tiny_settings
 
 from rl_lightning import Algorithm, fit
 
@@ -20,11 +19,11 @@ pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.re
 
 
 def run_command(line):
-    words = shlex.split(line.replace("scripts/fit", "python -m rl_lightning.fit"), comments=True)
+    words = expand(line.replace("scripts/fit", "python -m rl_lightning.fit"))
     if words[:2] == ["python", "-m"]:
         is_study = words[2] == "rl_lightning.ablate"  # its workers could not be shortened
         importlib.import_module(words[2]).main(words[3:] + ["--dry-run"] * is_study)
-    elif words[0] == ".venv/bin/python":
+    elif words[0] in ("python", ".venv/bin/python"):
         assert (ROOT / words[1]).exists()
     else:
         assert words[0] in ("pip", "source") or os.access(ROOT / words[0], os.X_OK)
@@ -56,7 +55,7 @@ def test_examples_run(page, monkeypatch):
 
 
 def test_links(page):
-    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', page.read_text("utf-8")):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists(), link

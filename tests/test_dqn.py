@@ -26,7 +26,7 @@ from toy_envs import AnySpaces, Counter, Match, OneState, TwoSteps
 
 from rl_lightning import DDPG, DQN, NAF, PPO, QLearning, Rainbow
 from rl_lightning.callbacks import OverEstimation
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 from rl_lightning.exploration import Boltzmann, EpsilonGreedy
 from rl_lightning.functional.categorical import project
 from rl_lightning.networks.continuous import quadratic_advantage

@@ -19,7 +19,7 @@ from helpers import (
 )
 
 from rl_lightning import A3C, Algorithm
-from rl_lightning.registry import ALGORITHMS
+from rl_lightning.common.registry import ALGORITHMS
 
 pytestmark = pytest.mark.parametrize("name", ALGORITHMS)
 

@@ -4,7 +4,7 @@ from helpers import fit
 
 from rl_lightning import DQN, TDPrediction
 from rl_lightning.callbacks import ExactError
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 from rl_lightning.functional.exact import occupied_states
 from rl_lightning.tasks.finite import Corridor, MaximizationBias
 

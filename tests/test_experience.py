@@ -12,11 +12,11 @@ from torch.utils.data import IterableDataset
 from toy_envs import AnySpaces, Counter, GoesBad
 
 from rl_lightning import DDPG, TD3
+from rl_lightning.common.errors import TrainingError
 from rl_lightning.data.datasets import Experience
 from rl_lightning.data.n_step import NStepWindow, Transition
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.envs.player import Step
-from rl_lightning.errors import TrainingError
 from rl_lightning.functional.targets import bootstrap
 
 

@@ -10,8 +10,8 @@ from helpers import each_algorithm, fit, run, tiny
 from toy_envs import AnySpaces, Forbidding, Lamp
 
 from rl_lightning import DDPG, DQN, PPO, TD3, QLearning, Rainbow, TDPrediction, export, train
+from rl_lightning.common.errors import InputError, RLError
 from rl_lightning.envs.spaces import dotted, paths, pick
-from rl_lightning.errors import InputError, RLError
 from rl_lightning.runs.exporting import write_onnx
 
 

@@ -14,9 +14,10 @@ import torch
 from helpers import assert_same_weights, cli, flags, rows, run, tiny, tiny_settings
 from test_resume import numbers, scores
 
-from rl_lightning import DDPG, TD3, Algorithm, checkpoints, evaluate, export, train
-from rl_lightning.errors import InputError, TrainingError
-from rl_lightning.files import locked
+from rl_lightning import DDPG, TD3, Algorithm, evaluate, export, train
+from rl_lightning.common import checkpoints
+from rl_lightning.common.errors import InputError, TrainingError
+from rl_lightning.common.files import locked
 
 SMALL = flags(tiny_settings(TD3, algo="td3"))
 LAST = Path("run/checkpoints/last.ckpt")

@@ -13,7 +13,7 @@ from pytorch_lightning.callbacks import EarlyStopping, LearningRateMonitor, Mode
 from toy_envs import Counter
 
 from rl_lightning import DDPG, TD3, train
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 
 def test_a_plain_trainer_evaluates_logs_saves_and_stops_without_warnings():

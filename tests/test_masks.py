@@ -20,8 +20,8 @@ from munchausen_dqn import MunchausenDQN
 from toy_envs import AnySpaces, Forbidding
 
 from rl_lightning import A3C, DQN, PPO, QLearning, Sarsa, TDPrediction, train
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.n_step import Transition
-from rl_lightning.errors import InputError
 
 
 @each_algorithm(lambda cls: "discrete" in cls.action_kinds)

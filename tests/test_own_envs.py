@@ -24,7 +24,7 @@ from torch import nn
 from toy_envs import AnySpaces, Counter, Doubled, Forbidding, GoesBad, Lamp
 
 from rl_lightning import DDPG, DQN, PPO, Algorithm
-from rl_lightning.errors import InputError, TrainingError
+from rl_lightning.common.errors import InputError, TrainingError
 
 SMALL = flags(tiny_settings(DDPG, algo="ddpg", steps=60))
 

@@ -16,9 +16,10 @@ from helpers import (
 )
 from toy_envs import UNIT, Counter, GoesBad, OneState
 
-from rl_lightning import A3C, Algorithm, QLearning, checkpoints, train
+from rl_lightning import A3C, Algorithm, QLearning, train
 from rl_lightning.algorithms.on_policy import OnPolicy
-from rl_lightning.errors import TrainingError
+from rl_lightning.common import checkpoints
+from rl_lightning.common.errors import TrainingError
 from rl_lightning.settings.fields import declared_types
 
 

@@ -17,11 +17,11 @@ from toy_envs import AnySpaces, Counter
 from rl_lightning import DDPG, DQN, NAF, PPO, SAC, Rainbow, Reinforce, TDPrediction
 from rl_lightning import saliency as saliency_command
 from rl_lightning.callbacks.saliency import saliency
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.frames import FrameStore
 from rl_lightning.data.n_step import NStepWindow
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.envs.player import Player, Step
-from rl_lightning.errors import InputError
 from rl_lightning.specs import ObservationSpec
 
 TWO = spaces.Discrete(2)

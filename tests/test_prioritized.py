@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_lightning import DDPG, DQN, TD3
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.n_step import Transition
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
-from rl_lightning.errors import InputError
 
 
 def add(buffer):

@@ -6,7 +6,7 @@ from helpers import assert_same_weights, fit, fit_with_a_break, tiny
 
 from rl_lightning import DQN, TD3
 from rl_lightning.acceleration.recording import Recorded
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 
 class Tape:

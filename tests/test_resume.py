@@ -27,8 +27,9 @@ from helpers import (
 from pytorch_lightning.callbacks import ModelCheckpoint
 from toy_envs import Counter, Unrepeatable
 
-from rl_lightning import DDPG, TD3, Algorithm, checkpoints, train
-from rl_lightning.errors import InputError, TrainingError
+from rl_lightning import DDPG, TD3, Algorithm, train
+from rl_lightning.common import checkpoints
+from rl_lightning.common.errors import InputError, TrainingError
 
 SMALL = flags(tiny_settings(TD3, algo="td3"))
 EVERYTHING = {

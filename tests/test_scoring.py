@@ -8,7 +8,7 @@ from helpers import rows
 from test_studies import TABLE, Page, study, table, write, written
 
 from rl_lightning import ablate, report
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 from rl_lightning.studies.comparison import Comparison
 from rl_lightning.studies.results import Result
 from rl_lightning.studies.scoring import Score

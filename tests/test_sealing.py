@@ -12,7 +12,7 @@ from torch import nn
 from rl_lightning import DDPG, TD3
 from rl_lightning.acceleration.graphs import CHECKS_BEFORE_TRUST
 from rl_lightning.algorithms.neural import NeuralAlgorithm
-from rl_lightning.algorithms.sealing import is_sealed
+from rl_lightning.algorithms.parts.sealing import is_sealed
 
 
 @each_algorithm(lambda cls: issubclass(cls, NeuralAlgorithm))

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import rl_lightning
 from rl_lightning import DDPG, TD3, Schedule
-from rl_lightning.errors import InputError
-from rl_lightning.registry import ALGORITHMS
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.registry import ALGORITHMS
 from rl_lightning.settings import fields, presets, request, text
 from rl_lightning.settings.schedule import crossings
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from toy_envs import AnySpaces
 
 from rl_lightning import DDPG, TD3
+from rl_lightning.common.errors import InputError, TrainingError
 from rl_lightning.envs.actions import actions_for
 from rl_lightning.envs.observations import VectorObservations, observations_for
 from rl_lightning.envs.spaces import describe, rebuild
-from rl_lightning.errors import InputError, TrainingError
 
 UNEVEN = spaces.Box(np.float32([0, -10]), np.float32([1, 30]))
 BLACKJACK = spaces.Tuple((spaces.Discrete(32), spaces.Discrete(11), spaces.Discrete(2)))

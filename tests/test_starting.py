@@ -26,7 +26,7 @@ from rnd_ppo import RNDPPO
 from toy_envs import AnySpaces, Counter, Match
 
 from rl_lightning import DDPG, DQN, PPO, SAC, TD3, Algorithm, DoubleDQN, export, train
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 
 @each_algorithm()

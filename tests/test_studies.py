@@ -13,7 +13,7 @@ import yaml
 from helpers import ROOT, assert_same_weights, cli, flags, rows, slow, start, tiny_settings
 
 from rl_lightning import DDPG, TD3, ablate, report
-from rl_lightning.errors import InputError, TrainingError
+from rl_lightning.common.errors import InputError, TrainingError
 from rl_lightning.studies.local import gpu_for
 from rl_lightning.studies.plan import read_plan
 from rl_lightning.studies.plots import _aligned

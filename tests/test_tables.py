@@ -9,8 +9,8 @@ from helpers import cli, fit, flags, tiny, tiny_settings
 from toy_envs import AnySpaces, OneState
 
 from rl_lightning import MCPrediction, QLearning, Sarsa, TDPrediction
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.n_step import Transition
-from rl_lightning.errors import InputError
 from rl_lightning.functional.exact import optimal_q, policy_q
 
 WALK = np.arange(1, 6) / 6

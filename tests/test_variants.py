@@ -23,7 +23,7 @@ from munchausen_dqn import MunchausenDQN
 from resetting_td3 import ResettingTD3
 
 from rl_lightning import DQN, Algorithm, evaluate
-from rl_lightning.naming import import_class
+from rl_lightning.common.naming import import_class
 
 VARIANTS = {
     "cautious_td3:CautiousTD3": ({"pessimism": 0.6}, "critic_gap", 40),

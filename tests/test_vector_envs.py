@@ -23,7 +23,7 @@ from helpers import (
 from toy_envs import Counter, Forbidding
 
 from rl_lightning import A3C, DDPG, DQN, PPO, train
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 each_mode = pytest.mark.parametrize("mode", AutoresetMode, ids=lambda mode: mode.name)
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from rl_lightning.acceleration.graphs import Graphs
-from rl_lightning.messages import say
+from rl_lightning.common.messages import say
 
 FREE_RECOMPILES = 4
 UPDATES_PER_RECOMPILE = 20_000

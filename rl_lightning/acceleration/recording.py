@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rl_lightning.messages import say
+from rl_lightning.common.messages import say
 
 Work = Callable[[], Sequence[Tensor]]
 Capture = Callable[[Work], tuple[Callable[[], Any], Sequence[Tensor]]]

@@ -1,1 +1,1 @@
-"""A base, a base per family, then one file per algorithm."""
+"""A base, a base per family, then one file per algorithm. The plumbing is in `parts/`."""

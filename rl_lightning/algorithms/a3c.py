@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import torch
 
 from rl_lightning.algorithms.a2c import A2C, A2CConfig
-from rl_lightning.algorithms.workers import Workers
-from rl_lightning.errors import InputError
+from rl_lightning.algorithms.parts.workers import Workers
+from rl_lightning.common.errors import InputError
 from rl_lightning.settings.config import PositiveCount
 
 

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from rl_lightning.algorithms.off_policy import OffPolicy, OffPolicyConfig
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.batch import Batch
-from rl_lightning.errors import InputError
 from rl_lightning.functional.targets import bootstrap, difference, per_sample
 from rl_lightning.networks.continuous import ActionValue
 from rl_lightning.networks.encoders import Encoder

@@ -15,9 +15,13 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from rl_lightning import seeding
-from rl_lightning.algorithms import pairing, saving, starting, trainer_setup
-from rl_lightning.algorithms.annealing import Annealed
+from rl_lightning.algorithms.parts import pairing, saving, starting, trainer_setup
+from rl_lightning.algorithms.parts.annealing import Annealed
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError, TrainingError
+from rl_lightning.common.messages import say
+from rl_lightning.common.ranks import ranks
+from rl_lightning.common.registry import algorithm_name
 from rl_lightning.data.clock import Clock
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience
@@ -26,11 +30,7 @@ from rl_lightning.data.statistics import Statistics
 from rl_lightning.envs.make import EnvSource, resolve_id
 from rl_lightning.envs.player import Step
 from rl_lightning.envs.task import SavedEnv, Task
-from rl_lightning.errors import InputError, TrainingError
 from rl_lightning.exploration import Exploration
-from rl_lightning.messages import say
-from rl_lightning.ranks import ranks
-from rl_lightning.registry import algorithm_name
 from rl_lightning.settings import config as configs
 from rl_lightning.settings import fields, text
 from rl_lightning.settings.presets import COUPLED, preset_for

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from rl_lightning.algorithms.actor_critic import BelowOne
 from rl_lightning.algorithms.sac import SAC, SACConfig
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.batch import Batch
-from rl_lightning.errors import InputError
 from rl_lightning.networks.layers import running_statistics
 from rl_lightning.networks.renorm import BatchRenorm, before_each_linear
 from rl_lightning.settings.config import Count, Fraction, PositiveCount

@@ -3,7 +3,7 @@
 Each idea has one home, and none knows about another:
 
     double        `next_action`         dueling   `build_critic`    noisy   `networks/noisy.py`
-    categorical   `returns.py`          n_step    the dataset       prioritized   the buffer
+    categorical   `parts/returns.py`    n_step    the dataset       prioritized   the buffer
 """
 
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from rl_lightning.algorithms.off_policy import OffPolicy, OffPolicyConfig
-from rl_lightning.algorithms.returns import CategoricalReturn, MeanReturn
+from rl_lightning.algorithms.parts.returns import CategoricalReturn, MeanReturn
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience, StreamExperience
 from rl_lightning.envs.player import Step
-from rl_lightning.errors import InputError
 from rl_lightning.exploration import Choice, ChoiceConfig
 from rl_lightning.functional.targets import masked, select
 from rl_lightning.networks.discrete import DuelingNetwork, value_network

@@ -12,9 +12,10 @@ from torch.optim import Optimizer
 
 from rl_lightning.acceleration import planning
 from rl_lightning.acceleration.compiler import Compiler
-from rl_lightning.algorithms import sealing, trainer_setup
 from rl_lightning.algorithms.base import Algorithm
-from rl_lightning.algorithms.optimizers import LR_SETTING, Optimizers
+from rl_lightning.algorithms.parts import sealing, trainer_setup
+from rl_lightning.algorithms.parts.optimizers import LR_SETTING, Optimizers
+from rl_lightning.common.ranks import ranks
 from rl_lightning.data.batch import as_tensor
 from rl_lightning.data.statistics import Records
 from rl_lightning.functional.targets import soft_update
@@ -23,7 +24,6 @@ from rl_lightning.networks.inference import Inference
 from rl_lightning.networks.layers import set_target_mode
 from rl_lightning.networks.scaling import ObservationScaler
 from rl_lightning.networks.shortcut import Shortcut
-from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import GradientConfig, NetworkConfig
 
 Network = TypeVar("Network", bound=nn.Module)

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rl_lightning import seeding
-from rl_lightning.algorithms import saving, starting
 from rl_lightning.algorithms.neural import Network, NeuralAlgorithm
+from rl_lightning.algorithms.parts import saving, starting
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience, OfflineExperience, ReplayExperience
@@ -19,7 +20,6 @@ from rl_lightning.data.memory import check_fits, check_priorities_fit
 from rl_lightning.data.mirror import Mirror
 from rl_lightning.data.prioritized import PRIORITY, PrioritizedReplay
 from rl_lightning.data.replay import ReplayBuffer
-from rl_lightning.errors import InputError
 from rl_lightning.exploration import random_actions
 from rl_lightning.functional.targets import weighted_mean
 from rl_lightning.settings.config import (

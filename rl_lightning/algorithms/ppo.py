@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from rl_lightning.algorithms.on_policy import OnPolicy, OnPolicyConfig
+from rl_lightning.common.ranks import ranks
 from rl_lightning.data.rollouts import PolicyBatch
-from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import Annealed, NonNegative, Positive, PositiveCount
 from rl_lightning.settings.schedule import Schedule
 

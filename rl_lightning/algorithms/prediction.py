@@ -14,14 +14,14 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from rl_lightning.algorithms.fixed_policy import fixed_policy
-from rl_lightning.algorithms.lookahead import ChoosesAhead
 from rl_lightning.algorithms.neural import NeuralAlgorithm
+from rl_lightning.algorithms.parts.fixed_policy import fixed_policy
+from rl_lightning.algorithms.parts.lookahead import ChoosesAhead
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import StreamExperience
 from rl_lightning.envs.observations import encode_batch, split_batch
-from rl_lightning.errors import InputError
 from rl_lightning.exploration import random_actions
 from rl_lightning.functional.targets import select
 from rl_lightning.networks.continuous import ActionValue

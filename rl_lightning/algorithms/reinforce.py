@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from rl_lightning.algorithms.on_policy import OnPolicy, OnPolicyConfig
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.rollouts import EpisodeExperience, PolicyBatch, Rollout
-from rl_lightning.errors import InputError
 from rl_lightning.functional.returns import discounted_sum, explained_variance
 from rl_lightning.settings.config import Annealed, PositiveCount
 from rl_lightning.settings.schedule import Schedule

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rl_lightning.algorithms.lookahead import ChoosesAhead
+from rl_lightning.algorithms.parts.lookahead import ChoosesAhead
 from rl_lightning.algorithms.q_learning import QLearning, TableConfig
 from rl_lightning.data.n_step import Transition
 

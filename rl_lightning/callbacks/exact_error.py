@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pytorch_lightning as pl
 
-from rl_lightning import seeding
 from rl_lightning.algorithms.prediction import TDPrediction
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError
 from rl_lightning.envs.player import Player
-from rl_lightning.errors import InputError
 from rl_lightning.functional.exact import occupied_states, policy_q
 
 

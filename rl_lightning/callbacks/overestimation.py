@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 import pytorch_lightning as pl
 
-from rl_lightning import seeding
 from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.evaluation import episode_cap, play
 from rl_lightning.envs.player import Player, inputs
-from rl_lightning.errors import InputError
 
 NEGLIGIBLE = 1e-3
 """A return is followed until its discount has fallen to this."""

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageFont
 
-from rl_lightning import seeding
 from rl_lightning.algorithms.base import Algorithm
 from rl_lightning.algorithms.dqn import DQN
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import replacing
 from rl_lightning.data.evaluation import play
 from rl_lightning.envs.player import Player
-from rl_lightning.errors import InputError
-from rl_lightning.files import replacing
 
 PANEL = 240
 """About how many pixels wide each panel is drawn."""

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 
-from rl_lightning.errors import InputError, RLError
+from rl_lightning.common.errors import InputError, RLError
 
 
 def run(main: Callable[[Sequence[str]], None]) -> None:

@@ -7,7 +7,7 @@ import textwrap
 import typing
 from typing import Any
 
-from rl_lightning.registry import ALGORITHMS
+from rl_lightning.common.registry import ALGORITHMS
 from rl_lightning.settings import fields, text
 
 USAGE = """\

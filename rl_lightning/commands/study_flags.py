@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.common.errors import InputError, suggestion
 from rl_lightning.runs import tracking
 from rl_lightning.settings import request
 

@@ -5,14 +5,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rl_lightning import seeding
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import TrainingError
+from rl_lightning.common.messages import say
+from rl_lightning.common.ranks import ranks
 from rl_lightning.data.clock import Clock
 from rl_lightning.envs.player import NotFiniteError, Player, Step, inputs
 from rl_lightning.envs.task import Task
 from rl_lightning.envs.team import Team
-from rl_lightning.errors import TrainingError
-from rl_lightning.messages import say
-from rl_lightning.ranks import ranks
 from rl_lightning.settings.config import Config
 
 

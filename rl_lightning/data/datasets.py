@@ -7,13 +7,13 @@ from typing import Any
 
 from torch.utils.data import IterableDataset
 
-from rl_lightning import seeding
+from rl_lightning.common import seeding
+from rl_lightning.common.ranks import ranks
 from rl_lightning.data.batch import Batch, collate
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.n_step import NStepWindow, Transition
 from rl_lightning.data.replay import ReplayBuffer
 from rl_lightning.envs.player import Step
-from rl_lightning.ranks import ranks
 from rl_lightning.settings.schedule import crossings
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_lightning import seeding
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import TrainingError
 from rl_lightning.envs.player import NotFiniteError, Player, Step, inputs
 from rl_lightning.envs.task import Task
 from rl_lightning.envs.team import Team
-from rl_lightning.errors import TrainingError
 
 Act = Callable[..., np.ndarray]
 """A batch of canonical observations, and their masks if they have any, to canonical actions."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 from rl_lightning.specs import ActionSpec, ObservationSpec
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from rl_lightning.common.errors import TrainingError
 from rl_lightning.data.batch import Batch
 from rl_lightning.data.frames import FrameStore
 from rl_lightning.data.mirror import Mirror
 from rl_lightning.data.n_step import Transition
-from rl_lightning.errors import TrainingError
 
 _FIELDS = ("obs", "action", "reward", "discount", "next_obs")
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from rl_lightning.common.ranks import ranks
 from rl_lightning.envs.player import Step
 from rl_lightning.networks.scaling import RunningMoments
-from rl_lightning.ranks import ranks
 
 
 class RunningReturns:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rl_lightning import seeding
+from rl_lightning.common import seeding
 from rl_lightning.data.batch import Batch, as_tensor
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.datasets import Experience

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 from rl_lightning.specs import ActionSpec
 
 LARGEST_GRID = 4_096

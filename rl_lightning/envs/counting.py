@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from rl_lightning.common.errors import InputError
 from rl_lightning.envs.spaces import Keys, assemble, leaves, paths, pick
-from rl_lightning.errors import InputError
 from rl_lightning.specs import ObservationSpec
 
 

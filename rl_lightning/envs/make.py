@@ -16,12 +16,13 @@ import gymnasium as gym
 from gymnasium.envs.registration import get_env_id
 from gymnasium.vector import VectorEnv
 
-from rl_lightning import naming, tasks
+from rl_lightning import tasks
+from rl_lightning.common import naming
+from rl_lightning.common.errors import InputError, suggestion
+from rl_lightning.common.messages import say
+from rl_lightning.common.packages import require
 from rl_lightning.envs import vector
 from rl_lightning.envs.wrappers import ObserveFrames, RepeatAction
-from rl_lightning.errors import InputError, suggestion
-from rl_lightning.messages import say
-from rl_lightning.packages import require
 from rl_lightning.settings.config import EnvConfig
 
 EnvSource = str | Callable[..., gym.Env | VectorEnv] | VectorEnv

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 
+from rl_lightning.common.errors import InputError
 from rl_lightning.envs.spaces import assemble, dotted, paths, pick
-from rl_lightning.errors import InputError
 from rl_lightning.specs import ObservationSpec
 
 SMALLEST_IMAGE_SIDE = 5

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rl_lightning.common.errors import TrainingError
 from rl_lightning.envs import masks
 from rl_lightning.envs.remote import RemoteEnv
 from rl_lightning.envs.task import Task
-from rl_lightning.errors import TrainingError
 from rl_lightning.settings.fields import plain
 
 LONGEST_REPLAY = 100_000

@@ -10,8 +10,8 @@ from typing import Any
 import gymnasium as gym
 import torch
 
-from rl_lightning import seeding
-from rl_lightning.children import Child
+from rl_lightning.common import seeding
+from rl_lightning.common.children import Child
 
 SECONDS_TO_CLOSE = 5
 _START = "fork" if sys.platform == "linux" else None

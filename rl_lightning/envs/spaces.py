@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 Keys = tuple[Any, ...]
 

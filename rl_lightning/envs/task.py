@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rl_lightning.common.errors import InputError
 from rl_lightning.envs import masks, spaces
 from rl_lightning.envs.actions import actions_for, decode_batch
 from rl_lightning.envs.counting import IndexObservations, is_countable
@@ -15,7 +16,6 @@ from rl_lightning.envs.make import EnvSource, make_envs
 from rl_lightning.envs.observations import Observations, encode_batch, observations_for, split_batch
 from rl_lightning.envs.vector import VectorCopy, clone
 from rl_lightning.envs.wrappers import notice_unsaved_state
-from rl_lightning.errors import InputError
 from rl_lightning.settings.config import EnvConfig
 
 LARGEST_TABLE = 1_000_000

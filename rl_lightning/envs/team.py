@@ -6,12 +6,12 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from rl_lightning import seeding
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError
 from rl_lightning.envs.player import Player, Step
 from rl_lightning.envs.remote import RemoteEnv
 from rl_lightning.envs.task import Task
 from rl_lightning.envs.vector import VectorCopy
-from rl_lightning.errors import InputError
 
 
 class Team:

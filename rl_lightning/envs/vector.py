@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 
 class Lockstep:

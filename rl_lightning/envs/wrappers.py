@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from rl_lightning.errors import InputError
-from rl_lightning.messages import say
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.messages import say
 
 
 class RepeatAction(gym.Wrapper):

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from rl_lightning import naming
-from rl_lightning.errors import InputError
+from rl_lightning.common import naming
+from rl_lightning.common.errors import InputError
 from rl_lightning.networks.layers import Norm, mlp
 from rl_lightning.specs import ObservationSpec
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rl_lightning.common.ranks import ranks
 from rl_lightning.networks.views import Views
-from rl_lightning.ranks import ranks
 from rl_lightning.specs import ObservationSpec
 
 CLIP = 10.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_lightning.files import replacing
+from rl_lightning.common.files import replacing
 
 
 def draw_curve(rows: Sequence[Mapping[str, str]], title: str, unit: str, path: Path) -> None:

@@ -15,12 +15,12 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.common.errors import RLError
+from rl_lightning.common.files import replacing
+from rl_lightning.common.packages import require
 from rl_lightning.envs import actions, masks, observations
 from rl_lightning.envs.counting import IndexObservations
 from rl_lightning.envs.spaces import dotted, paths, pick, rebuild
-from rl_lightning.errors import RLError
-from rl_lightning.files import replacing
-from rl_lightning.packages import require
 
 CHECKED_ROWS = 32
 

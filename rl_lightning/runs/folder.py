@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rl_lightning.errors import InputError
-from rl_lightning.files import write_text
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import write_text
 from rl_lightning.settings import request, text
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import pytorch_lightning as pl
 from pytorch_lightning.callbacks import Checkpoint
 
-from rl_lightning.checkpoints import BEST, LAST
-from rl_lightning.messages import say
-from rl_lightning.ranks import ranks
+from rl_lightning.common.checkpoints import BEST, LAST
+from rl_lightning.common.messages import say
+from rl_lightning.common.ranks import ranks
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.runs.metrics import MetricsFile
 from rl_lightning.settings.schedule import crossings

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError, suggestion
-from rl_lightning.naming import import_class
-from rl_lightning.registry import ALGORITHMS, algorithm_path
+from rl_lightning.common.errors import InputError, suggestion
+from rl_lightning.common.naming import import_class
+from rl_lightning.common.registry import ALGORITHMS, algorithm_path
+from rl_lightning.common.startup import importing
 from rl_lightning.settings import fields
 from rl_lightning.settings.request import pop_text
-from rl_lightning.startup import importing
 
 _OPTIONS = ("algo", "env", "out", "resume", "config", "trainer", "wandb", "help")
 
@@ -19,7 +19,7 @@ def algorithm_class(asked: Mapping[str, Any]) -> Any:
     algo = pop_text(dict(asked), "algo")
     if algo is None and (source := pop_text(dict(asked), "init_from")):
         with importing():
-            from rl_lightning.checkpoints import KEY, read_weights
+            from rl_lightning.common.checkpoints import KEY, read_weights
 
         algo = read_weights(Path(source))[KEY]["settings"]["algo"]
     if algo is None:

@@ -9,7 +9,7 @@ from typing import Any
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
-from rl_lightning.files import write_text, writing
+from rl_lightning.common.files import write_text, writing
 from rl_lightning.runs.folder import RunFolder
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pytorch_lightning.loggers import WandbLogger
 
 from rl_lightning.algorithms.base import Algorithm
-from rl_lightning.checkpoints import BEST, LAST
+from rl_lightning.common.checkpoints import BEST, LAST
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.runs.tracking import tolerating
 from rl_lightning.runs.video import write_video

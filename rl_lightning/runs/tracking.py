@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError, suggestion
-from rl_lightning.files import write_text
-from rl_lightning.messages import say
+from rl_lightning.common.errors import InputError, suggestion
+from rl_lightning.common.files import write_text
+from rl_lightning.common.messages import say
 from rl_lightning.settings.fields import convert
 
 UPLOADS = ("checkpoints", "video")

@@ -8,9 +8,9 @@ import pytorch_lightning as pl
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from rl_lightning import callbacks as ours
-from rl_lightning import naming
-from rl_lightning.algorithms import trainer_setup
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.algorithms.parts import trainer_setup
+from rl_lightning.common import naming
+from rl_lightning.common.errors import InputError, suggestion
 from rl_lightning.settings.fields import convert
 
 DEFAULTS = {"devices": 1, "enable_model_summary": False, "log_every_n_steps": 1}

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.algorithms import pairing
 from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.algorithms.parts import pairing
 from rl_lightning.callbacks.progress import Progress
-from rl_lightning.checkpoints import LAST
-from rl_lightning.files import locked
+from rl_lightning.common.checkpoints import LAST
+from rl_lightning.common.files import locked
 from rl_lightning.runs import tracking
 from rl_lightning.runs.curve import draw_curve
 from rl_lightning.runs.folder import RunFolder

@@ -8,13 +8,13 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from rl_lightning import seeding
 from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.common import seeding
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import replacing
+from rl_lightning.common.packages import require
 from rl_lightning.data.evaluation import episode_cap, episode_seed, play
 from rl_lightning.envs.player import Player
-from rl_lightning.errors import InputError
-from rl_lightning.files import replacing
-from rl_lightning.packages import require
 
 LONGEST_GIF = 1_000
 """In frames. A GIF is put together in memory."""

@@ -14,7 +14,7 @@ from typing import Any
 import pydantic
 import pydantic_core
 
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.common.errors import InputError, suggestion
 from rl_lightning.settings.schedule import Schedule
 from rl_lightning.settings.text import parse_value
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.common.errors import InputError, suggestion
 from rl_lightning.settings.text import parse_value, read_mapping
 
 SHIPPED = Path(__file__).parent.with_name("configs")

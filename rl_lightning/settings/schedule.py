@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 
 class _Loader(yaml.SafeLoader):

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import rl_lightning
-from rl_lightning.errors import InputError
-from rl_lightning.files import replacing
-from rl_lightning.packages import require
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import replacing
+from rl_lightning.common.packages import require
 from rl_lightning.studies.folder import Run
 
 RETRIES = 5

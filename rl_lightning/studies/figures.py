@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from rl_lightning.files import replacing
+from rl_lightning.common.files import replacing
 from rl_lightning.studies import plots
 from rl_lightning.studies.comparison import Comparison
 from rl_lightning.studies.plan import Plot

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from rl_lightning.errors import InputError
-from rl_lightning.files import write_text
-from rl_lightning.messages import say
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import write_text
+from rl_lightning.common.messages import say
 from rl_lightning.runs.folder import RunFolder
 from rl_lightning.settings import text
 from rl_lightning.studies.plan import Arm, Normalize, Plan, Plot, task_name

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.common.errors import InputError, suggestion
 from rl_lightning.settings import request, text
 from rl_lightning.settings.config import Count, PositiveCount
 from rl_lightning.settings.fields import convert

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from rl_lightning.files import write_text
+from rl_lightning.common.files import write_text
 from rl_lightning.runs import tracking
 from rl_lightning.settings import text
 from rl_lightning.settings.request import flatten

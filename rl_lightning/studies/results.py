@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from rl_lightning.errors import InputError, suggestion
-from rl_lightning.files import write_text
+from rl_lightning.common.errors import InputError, suggestion
+from rl_lightning.common.files import write_text
 from rl_lightning.settings import text
 from rl_lightning.studies.folder import Run, StudyFolder
 

@@ -4,8 +4,8 @@ from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Protocol
 
-from rl_lightning.errors import InputError
-from rl_lightning.files import write_text
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import write_text
 from rl_lightning.settings.request import merge
 from rl_lightning.studies.folder import Checked, Run, StudyFolder
 from rl_lightning.studies.local import LocalWorkers

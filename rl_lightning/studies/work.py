@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError, RLError
+from rl_lightning.common.errors import InputError, RLError
+from rl_lightning.common.startup import importing
 from rl_lightning.runs import launch
 from rl_lightning.settings import fields
-from rl_lightning.startup import importing
 from rl_lightning.studies import source
 from rl_lightning.studies.folder import Checked
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 SIDE = 64
 RADIUS = 0.2

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.registry import ALGORITHMS, algorithm_name
+from rl_lightning.common.registry import ALGORITHMS, algorithm_name
 from rl_lightning.settings.config import Config
 from rl_lightning.settings.text import read_mapping
 

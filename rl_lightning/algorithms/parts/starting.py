@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from rl_lightning import checkpoints
-from rl_lightning.algorithms.saving import class_name
-from rl_lightning.checkpoints import KEY, unpack
-from rl_lightning.errors import InputError
-from rl_lightning.messages import say
+from rl_lightning.algorithms.parts.saving import class_name
+from rl_lightning.common import checkpoints
+from rl_lightning.common.checkpoints import KEY, unpack
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.messages import say
 from rl_lightning.settings import fields, text
 from rl_lightning.settings.config import EnvConfig
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
-from rl_lightning import seeding
 from rl_lightning.algorithms.neural import NeuralAlgorithm
-from rl_lightning.algorithms.trainer_setup import count_optimizer_steps
-from rl_lightning.children import Child
+from rl_lightning.algorithms.parts.trainer_setup import count_optimizer_steps
+from rl_lightning.common import seeding
+from rl_lightning.common.children import Child
+from rl_lightning.common.errors import InputError
 from rl_lightning.data.statistics import Statistics
-from rl_lightning.errors import InputError
 
 
 class Workers:

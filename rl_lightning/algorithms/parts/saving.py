@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from rl_lightning import checkpoints, seeding
-from rl_lightning.checkpoints import FORMAT, KEY, pack, unpack
+from rl_lightning.common import checkpoints, seeding
+from rl_lightning.common.checkpoints import FORMAT, KEY, pack, unpack
+from rl_lightning.common.errors import InputError, TrainingError
+from rl_lightning.common.naming import import_class
+from rl_lightning.common.ranks import ranks
+from rl_lightning.common.registry import algorithm_path
 from rl_lightning.envs.task import SavedEnv
-from rl_lightning.errors import InputError, TrainingError
-from rl_lightning.naming import import_class
-from rl_lightning.ranks import ranks
-from rl_lightning.registry import algorithm_path
 from rl_lightning.settings import fields, text
 from rl_lightning.settings.config import CHANGEABLE_ON_RESUME
 

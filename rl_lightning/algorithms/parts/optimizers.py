@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from rl_lightning.acceleration.optimizers import Traceable, obstacle
-from rl_lightning.errors import suggestion
-from rl_lightning.ranks import ranks
+from rl_lightning.common.errors import suggestion
+from rl_lightning.common.ranks import ranks
 
 LR_SETTING = "lr_setting"
 """In a parameter group: the name of the setting that its learning rate follows."""

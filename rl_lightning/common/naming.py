@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.common.errors import InputError, suggestion
 
 _distrusted: dict[Path, bool] = {}
 """Folders of stored runs, and whether each is a whole run folder or only holds a checkpoint."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rl_lightning.errors import InputError, suggestion
+from rl_lightning.common.errors import InputError, suggestion
 
 
 class Entry(NamedTuple):

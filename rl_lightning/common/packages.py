@@ -5,7 +5,7 @@ import shlex
 import sys
 from typing import Any
 
-from rl_lightning.errors import InputError
+from rl_lightning.common.errors import InputError
 
 _ATARI = ("ale-py", "opencv-python-headless")
 _DM_CONTROL = ("shimmy", "mujoco", "absl-py", "dm-env", "dm-tree", "lxml", "pyparsing", "scipy")

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from rl_lightning.errors import InputError
-from rl_lightning.files import replacing
-from rl_lightning.naming import distrust
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.files import replacing
+from rl_lightning.common.naming import distrust
 
 FORMAT = 1
 KEY = "rl_lightning"

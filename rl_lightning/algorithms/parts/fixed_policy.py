@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rl_lightning.algorithms.base import Algorithm
+from rl_lightning.common.errors import InputError, suggestion
+from rl_lightning.common.naming import import_module
 from rl_lightning.envs.masks import KEY
 from rl_lightning.envs.task import Task
-from rl_lightning.errors import InputError, suggestion
-from rl_lightning.naming import import_module
 
 
 def fixed_policy(source: Any, task: Task) -> Callable[[np.ndarray, Any], np.ndarray]:

@@ -5,7 +5,7 @@ import threading
 
 from tqdm import tqdm
 
-from rl_lightning.ranks import ranks
+from rl_lightning.common.ranks import ranks
 
 tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leak
 

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rl_lightning.common.ranks import ranks
 from rl_lightning.data.returns import RunningReturns
 from rl_lightning.envs.player import Step
 from rl_lightning.functional.categorical import project
 from rl_lightning.functional.targets import bootstrap
-from rl_lightning.ranks import ranks
 
 MARGIN = 0.1
 

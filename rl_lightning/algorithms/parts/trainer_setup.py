@@ -10,8 +10,8 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.model_helpers import is_overridden
 
-from rl_lightning.checkpoints import AtomicCheckpointIO
-from rl_lightning.errors import InputError
+from rl_lightning.common.checkpoints import AtomicCheckpointIO
+from rl_lightning.common.errors import InputError
 
 PRECISIONS = ("32-true", "bf16-mixed", "16-mixed")
 _GRADIENT_HOOKS = (

@@ -9,7 +9,7 @@ from typing import Any
 from gymnasium.vector.utils import CloudpickleWrapper
 from torch._utils import ExceptionWrapper
 
-from rl_lightning.errors import RLError, TrainingError
+from rl_lightning.common.errors import RLError, TrainingError
 
 
 class Child:

@@ -8,11 +8,11 @@ from typing import Any
 import pytorch_lightning as pl
 from gymnasium.vector import VectorEnv
 
+from rl_lightning.common.errors import InputError
+from rl_lightning.common.naming import import_class
+from rl_lightning.common.registry import ALGORITHMS, algorithm_path
 from rl_lightning.data.datasets import StreamExperience
 from rl_lightning.envs.task import Task, UncountableError
-from rl_lightning.errors import InputError
-from rl_lightning.naming import import_class
-from rl_lightning.registry import ALGORITHMS, algorithm_path
 
 
 def _those_that(condition: Callable[[Any], bool]) -> str:

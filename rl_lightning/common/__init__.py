@@ -1,0 +1,1 @@
+"""What every layer may use: errors, files, names, seeds and processes."""
