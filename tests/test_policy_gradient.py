@@ -181,6 +181,24 @@ def test_every_unbiased_reinforce_averages_to_the_exact_gradient(reward_to_go, b
     assert (4 * error[:4] < 0.3 * np.abs(exact[:4])).all()  # so a wrong scale would show
 
 
+def test_by_default_reinforce_steps_in_proportion_to_the_return():
+    def first_step(scale):
+        class Plain(Reinforce):
+            def process_rollout(self, rollout):
+                return rollout.replace(reward=scale * rollout.reward)
+
+            def build_optimizers(self):
+                return {"actor": self.sgd(self.actor, "lr")}
+
+        model = Plain(
+            baseline="none", lr=1, steps=10, rollout_steps=10, num_envs=1, eval_episodes=0
+        )
+        before = torch.nn.utils.parameters_to_vector(model.actor.parameters()).clone()
+        return (torch.nn.utils.parameters_to_vector(fit(model).actor.parameters()) - before).norm()
+
+    assert (first_step(200) / first_step(100)).item() == pytest.approx(2, rel=1e-3)
+
+
 def test_the_q_critic_bootstraps_from_the_action_that_was_taken_next():
     model = QActorCritic(gae_lambda=0)
     model.value = lambda obs, action: 10 * obs[:, 0] + action

@@ -14,7 +14,7 @@ from rl_lightning.common.errors import InputError
 from rl_lightning.data.collector import Collector
 from rl_lightning.data.rollouts import EpisodeExperience, PolicyBatch, Rollout
 from rl_lightning.functional.returns import discounted_sum, explained_variance
-from rl_lightning.settings.config import Annealed, PositiveCount
+from rl_lightning.settings.config import Annealed, Positive, PositiveCount
 from rl_lightning.settings.schedule import Schedule
 
 BASELINE_STEP = 0.1
@@ -34,6 +34,8 @@ class ReinforceConfig(OnPolicyConfig):
     rollout_steps: PositiveCount = 10_000
     """If those episodes take more steps than this, the last is cut short."""
     lr: Annealed = Schedule(2e-3, 0.0)
+    max_grad_norm: Positive | None = None
+    """Clipping an episode's gradient erases the size of its return, and so biases the method."""
 
     def __post_init__(self) -> None:
         if self.batch_size is not None or self.gae_lambda != OnPolicyConfig.gae_lambda:
