@@ -15,7 +15,10 @@ PAGES = [
     ROOT / "README.md",
     *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("experiments/**/*.md")]),
 ]
-pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def run_command(line):
@@ -23,13 +26,15 @@ def run_command(line):
     if words[:2] == ["python", "-m"]:
         is_study = words[2] == "rl_lightning.ablate"  # its workers could not be shortened
         importlib.import_module(words[2]).main(words[3:] + ["--dry-run"] * is_study)
-    elif words[0] in ("python", ".venv/bin/python"):
+    elif words[0] == ".venv/bin/python":
         assert (ROOT / words[1]).exists()
     else:
         assert words[0] in ("pip", "source") or os.access(ROOT / words[0], os.X_OK)
 
 
+@each([page for page in PAGES if not page.parent.name[0].isdigit() or page.parent == ROOT])
 def test_examples_run(page, monkeypatch):
+    """test_experiments.py runs the numbered experiments."""
     configure = Algorithm._configure.__func__
 
     def shortened(cls, env_id, settings):
@@ -54,6 +59,7 @@ def test_examples_run(page, monkeypatch):
             fit.main(["--config", "example.yaml"])
 
 
+@each(PAGES)
 def test_links(page):
     for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', page.read_text("utf-8")):
         name, _, anchor = link.partition("#")

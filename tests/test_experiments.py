@@ -14,7 +14,7 @@ import torch
 import yaml
 from helpers import ROOT, batch_of, expand, tiny_settings
 
-from rl_lightning import Algorithm, ablate
+from rl_lightning import Algorithm, QLearning, Reinforce, ablate
 from rl_lightning.envs.make import resolve_id
 from rl_lightning.studies import figures, local, work
 from rl_lightning.studies.plan import read_plan
@@ -35,8 +35,14 @@ class InThisProcess(local.LocalWorkers):
         return future
 
 
+def _touch(file):
+    """Rendering takes most of the time, and test_studies.py covers it."""
+    if isinstance(file, Path):
+        file.touch()
+
+
 def thin_grid(file):
-    """A sweep needs three values to be drawn. test_docs.py checks every cell's settings."""
+    """A sweep needs three values to be drawn."""
     study = yaml.safe_load(file.read_text())
     for name, values in study.get("grid", {}).items():
         study["grid"][name] = values[:: max(len(values) // 3, 1)][:3]
@@ -48,14 +54,15 @@ def test_runs_and_makes_what_its_page_shows(folder, monkeypatch):
     configure = Algorithm._configure.__func__
 
     def shortened(cls, env_id, settings):
-        steps = min(int(settings.get("steps", 70)), 70)
+        most = 1_500 if issubclass(cls, QLearning) else 300 if issubclass(cls, Reinforce) else 70
+        steps = min(int(settings.get("steps", most)), most)  # those two need whole episodes
         short = tiny_settings(cls, steps=steps, eval_max_steps=5, compile=False)
         return configure(cls, env_id, {**settings, **short})
 
     monkeypatch.setattr(Algorithm, "_configure", classmethod(shortened))
     monkeypatch.setattr(ablate, "LocalWorkers", InThisProcess)
     monkeypatch.setattr("rl_lightning.runs.training.draw_curve", lambda *_: None)
-    monkeypatch.setattr(figures, "DPI", 20)
+    monkeypatch.setattr(figures.Figure, "savefig", lambda _, file, **__: _touch(file))
     here = Path(shutil.copytree(EXPERIMENTS / folder, f"experiments/{folder}"))
     for file in here.glob("*.yaml"):
         thin_grid(file)
